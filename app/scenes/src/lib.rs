@@ -1,0 +1,1 @@
+//! Loads glTF, OBJ and PLY scenes, keeping their data faults.

@@ -1,0 +1,1 @@
+//! Checks the launches of an unmodified OptiX application.

@@ -1,0 +1,1 @@
+//! The hotpixel path tracer and the scene that it renders.

@@ -1,0 +1,6 @@
+//! The capture of a hotpixel render: its file, colouring and exports.
+#![forbid(unsafe_code)]
+
+mod capture;
+
+pub use capture::*;
