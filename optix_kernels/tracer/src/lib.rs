@@ -1,1 +1,3 @@
 //! The hotpixel path tracer and the scene that it renders.
+
+pub mod scene;
