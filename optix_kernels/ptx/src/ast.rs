@@ -8,7 +8,7 @@
 
 use compact_str::CompactString;
 
-use crate::{Locations, LocationId, Type};
+use crate::{LocationId, Locations, Type};
 
 pub type Name = CompactString;
 
@@ -121,9 +121,15 @@ pub enum Statement {
     Open,
     Close,
     /// `name: .branchtargets a, b;`, the table of a `brx.idx`.
-    BranchTargets { name: Name, targets: Vec<Name> },
+    BranchTargets {
+        name: Name,
+        targets: Vec<Name>,
+    },
     /// `name: .callprototype ...;` or `name: .calltargets ...;`, with the text after the colon.
-    Prototype { name: Name, text: String },
+    Prototype {
+        name: Name,
+        text: String,
+    },
     /// A directive that no pass reads, such as `.pragma`, verbatim with its semicolon.
     Directive(String),
 }

@@ -53,3 +53,17 @@ impl std::ops::Index<LocationId> for Locations {
         &self.all[id.0 as usize]
     }
 }
+
+/// A function's name as its author wrote it, without parameters: `shade` for `_Z5shadeRK3HitR7Surface`.
+pub fn demangle(name: &str) -> String {
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
+    match symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok()) {
+        // NVVM puts static functions into a namespace named after the file.
+        Some(plain) if plain.starts_with("_INTERNAL_") => {
+            plain.split_once("::").map_or(plain.as_str(), |(_, inner)| inner).to_owned()
+        }
+        Some(plain) => plain,
+        None => name.to_owned(),
+    }
+}
