@@ -31,6 +31,16 @@ pub struct MemoryAccess<'a> {
     /// The type of one lane.
     pub ty: Type,
     pub size_bytes: u32,
+    /// For each lane, the register that a load writes, or the value that a store or an atomic is given.
+    pub values: &'a [Operand],
+}
+
+impl<'a> MemoryAccess<'a> {
+    /// Each of `values` with its offset from `base`.
+    pub fn lanes(&self) -> impl Iterator<Item = (i64, &'a Operand)> + use<'a> {
+        let (first, step) = (self.offset_bytes, i64::from(self.ty.size_bytes()));
+        (0..).map(move |lane| first.wrapping_add(lane * step)).zip(self.values)
+    }
 }
 
 impl Space {
@@ -129,6 +139,18 @@ impl Instruction {
         self.sources().iter().for_each(|operand| operand.for_each_register(&mut visit));
     }
 
+    /// Visits every register that the instruction mentions.
+    pub fn for_each_register_mut(&mut self, mut visit: impl FnMut(&mut RegId)) {
+        self.guard.iter_mut().for_each(|guard| visit(&mut guard.predicate));
+        for operand in &mut self.operands {
+            operand.for_each_leaf_mut(&mut |leaf| {
+                if let Operand::Register(register) | Operand::Not(register) = leaf {
+                    visit(register);
+                }
+            });
+        }
+    }
+
     pub fn call(&self) -> Option<Call<'_>> {
         if self.opcode() != "call" {
             return None;
@@ -157,7 +179,9 @@ impl Instruction {
         let Operand::Address(base, offset_bytes) = self.operands.get(position)? else { return None };
         let ty = self.ty()?;
         let size_bytes = ty.size_bytes().saturating_mul(self.lanes());
-        Some(MemoryAccess { kind, space: self.space(), base, offset_bytes: *offset_bytes, ty, size_bytes })
+        let values = self.operands.get(if kind == AccessKind::Load { 0 } else { position + 1 })?.elements();
+        let offset_bytes = *offset_bytes;
+        Some(MemoryAccess { kind, space: self.space(), base, offset_bytes, ty, size_bytes, values })
     }
 
     /// Whether control can go anywhere but to the next statement.

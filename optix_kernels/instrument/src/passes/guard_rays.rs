@@ -1,0 +1,110 @@
+//! Replaces invalid rays, and skips traces that nest too deep.
+//!
+//! An invalid ray becomes a valid one that no object is visible to, so the miss program runs: a path loop
+//! often has no other way to end.
+
+use hotpixel_overlays::Kind;
+use hotpixel_ptx::{Instruction, Operand, RegId, Type, at, op};
+
+use super::rewriter::{Rewriter, original};
+use crate::analysis::Definitions;
+use crate::intrinsics::Trace;
+use crate::record::layout::{control, thread};
+
+pub fn run(rewriter: &mut Rewriter) {
+    if !rewriter.contains(Trace::is_one) {
+        return;
+    }
+    let body = rewriter.take_body();
+    let definitions = Definitions::new(rewriter.function, &body);
+    for statement in &body {
+        let Some((call, trace)) =
+            original(statement).and_then(|call| Some((call, Trace::of(call, &definitions)?)))
+        else {
+            rewriter.push(statement.clone());
+            continue;
+        };
+        let site = rewriter.plain_site(call, "trace");
+        let mut call = call.clone();
+        if let (Some(first), Some(Operand::List(arguments))) = (trace.ray, call.operands.last_mut())
+            && rewriter.outside.options.checks.has(Kind::InvalidRay)
+        {
+            validate(rewriter, site, &mut arguments[first..=first + Trace::MASK]);
+        }
+        if rewriter.outside.traces_nest {
+            limit_depth(rewriter, site, call, &trace);
+        } else {
+            rewriter.push(call);
+        }
+    }
+}
+
+fn validate(rewriter: &mut Rewriter, site: u32, ray: &mut [Operand]) {
+    let values: [RegId; 8] = std::array::from_fn(|index| rewriter.copy_of(Type::F32, &ray[index]));
+    let mask = rewriter.copy_of(Type::B32, &ray[Trace::MASK]);
+    let [ox, oy, oz, dx, dy, dz, tmin, tmax] = values;
+
+    // Zero times a finite number is zero, so this is `tmin` unless something is NaN or Inf.
+    let sum = [ox, oy, oz, dx, dy, dz].into_iter().fold(tmin, |sum, value| {
+        rewriter.compute(Type::F32, "fma.rn.f32", [value.into(), 0f32.into(), sum.into()])
+    });
+    let [x, y, z] = [dx, dy, dz].map(|value| rewriter.compute(Type::F32, "abs.f32", [value.into()]));
+    let length = [y, z]
+        .into_iter()
+        .fold(x, |sum, value| rewriter.compute(Type::F32, "add.f32", [sum.into(), value.into()]));
+    let invalid = rewriter.test("ltu.f32", sum, 0f32, None);
+    let invalid = rewriter.test("eq.f32", length, 0f32, Some(invalid));
+    let invalid = rewriter.test("nan.f32", tmax, tmax, Some(invalid));
+    rewriter.detour(invalid, |rewriter| {
+        let seen = values.into_iter().chain([mask]).map(Operand::from);
+        rewriter.call_runtime(None, "invalid_ray", std::iter::once(site.into()).chain(seen));
+        for (register, valid) in values.into_iter().zip([0f32, 0., 0., 0., 0., 1., 0., 1.]) {
+            rewriter.push(op!("mov.f32", register, valid));
+        }
+        rewriter.push(op!("mov.b32", mask, 0));
+    });
+    ray.iter_mut().zip(values).for_each(|(operand, register)| *operand = register.into());
+    ray[Trace::MASK] = mask.into();
+}
+
+fn limit_depth(rewriter: &mut Rewriter, site: u32, call: Instruction, trace: &Trace) {
+    let state = rewriter.thread_state();
+    let depth_field = at(state, thread::TRACE_DEPTH);
+    let outer = match rewriter.is_raygen() {
+        true => rewriter.copy_of(Type::B32, 0),
+        false => rewriter.compute(Type::B32, "ld.global.u8", [depth_field.clone()]),
+    };
+    let inner = rewriter.compute(Type::B32, "add.u32", [outer.into(), 1.into()]);
+    let bypass = rewriter.outside.options.checks.has(Kind::DepthExceeded).then(|| {
+        let limit = rewriter.control(Type::B32, control::MAX_TRACE_DEPTH);
+        let too_deep = rewriter.test("gt.u32", inner, limit, None);
+        rewriter.bypass(too_deep, |rewriter| {
+            rewriter.call_runtime(None, "too_deep", [site.into()]);
+            skip(rewriter, &call, trace);
+        })
+    });
+    if !rewriter.outside.options.whole_pipeline {
+        rewriter.reach_depth(inner.into());
+        trace.ray.inspect(|_| rewriter.count_ray());
+    }
+    rewriter.push(op!("st.global.u8", &depth_field, inner));
+    rewriter.push(call);
+    rewriter.push(op!("st.global.u8", depth_field, outer));
+    bypass.into_iter().for_each(|bypass| rewriter.rejoin(bypass));
+}
+
+/// What a trace that does nothing would do: the payload comes back as it went in.
+fn skip(rewriter: &mut Rewriter, instruction: &Instruction, trace: &Trace) {
+    let Some(call) = instruction.call() else { return };
+    for (result, word) in call.results.iter().zip(&call.arguments[trace.payload.clone()]) {
+        rewriter.push(op!("mov.b32", result, word));
+    }
+    if trace.traverses {
+        rewriter.push(op!(
+            "call",
+            Operand::List(Vec::new()),
+            "_optix_hitobject_make_nop",
+            Operand::List(Vec::new())
+        ));
+    }
+}

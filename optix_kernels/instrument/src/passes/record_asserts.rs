@@ -1,0 +1,73 @@
+//! Records failed assertions and traps, and makes a stopped thread return from every frame.
+
+use hotpixel_overlays::{Kind, Site};
+use hotpixel_ptx::{Instruction, Operand, Type, at};
+
+use super::rewriter::{Rewriter, original};
+use crate::analysis::Definitions;
+use crate::intrinsics::{Trace, is_intrinsic};
+use crate::record::layout::thread;
+
+/// Whether the instruction ends the launch if it is left alone.
+pub fn is_fatal(instruction: &Instruction) -> bool {
+    matches!(instruction.opcode(), "trap" | "brkpt") || instruction.callee() == Some("__assertfail")
+}
+
+pub fn run(rewriter: &mut Rewriter) {
+    if !rewriter.contains(|instruction| is_fatal(instruction) || instruction.opcode() == "call") {
+        return;
+    }
+    let body = rewriter.take_body();
+    let definitions = Definitions::new(rewriter.function, &body);
+    for statement in &body {
+        match original(statement) {
+            Some(fatal) if is_fatal(fatal) && rewriter.outside.options.checks.has(Kind::Assert) => {
+                record(rewriter, fatal, &definitions);
+            }
+            Some(call) if may_stop(rewriter, call) => {
+                rewriter.push(statement.clone());
+                let state = rewriter.thread_state();
+                let flag = rewriter.compute(Type::B32, "ld.global.u8", [at(state, thread::STOPPED)]);
+                let stopped = rewriter.test("ne.u32", flag, 0, None);
+                rewriter.push(Rewriter::exit().when(stopped));
+            }
+            _ => rewriter.push(statement.clone()),
+        }
+    }
+}
+
+fn may_stop(rewriter: &Rewriter, instruction: &Instruction) -> bool {
+    let outside = &rewriter.outside;
+    match instruction.call().map(|call| call.callee.symbol()) {
+        None => false,
+        Some(Some(callee)) if !Trace::is_one(instruction) => {
+            let runs_any_hit = callee.starts_with("_optix_report_intersection") && outside.programs_stop;
+            runs_any_hit || !(is_intrinsic(callee) || outside.never_stop.contains(callee))
+        }
+        Some(_) => outside.programs_stop,
+    }
+}
+
+fn record(rewriter: &mut Rewriter, instruction: &Instruction, definitions: &Definitions) {
+    let condition =
+        instruction.call().and_then(|call| string(rewriter, call.arguments.first()?, definitions));
+    let operation = if instruction.opcode() == "call" { "assert" } else { "trap" }.into();
+    let site = rewriter
+        .site(instruction, Site { operation, subject: condition.unwrap_or_default(), ..Site::default() });
+    // There is no code to go on with where the compiler knew that the call does not return.
+    let stops = instruction.callee().is_none_or(|callee| rewriter.outside.no_return.contains(callee));
+    rewriter.call_runtime(None, "assert", [site.into(), u32::from(stops).into()]);
+    if stops {
+        rewriter.push(Rewriter::exit());
+    }
+}
+
+/// The text of the string literal that the operand points to.
+fn string(rewriter: &Rewriter, pointer: &Operand, definitions: &Definitions) -> Option<String> {
+    let variable = definitions.original(definitions.source(pointer)?.operands.get(1)?).symbol()?;
+    let characters = rewriter.outside.variables.get(variable)?.initializer.as_ref()?.elements();
+    let bytes = characters
+        .iter()
+        .map_while(|c| if let Operand::Int(byte @ 1..) = c { Some(*byte as u8) } else { None });
+    Some(String::from_utf8_lossy(&bytes.collect::<Vec<u8>>()).into_owned())
+}

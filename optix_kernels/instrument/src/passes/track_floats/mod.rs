@@ -1,0 +1,157 @@
+//! Reports a NaN or an Inf when it escapes, at the instruction that made it.
+//!
+//! Testing after every operation would blame values that `fmaxf` or a select later discards, and testing only
+//! at stores could not name the cause. So each float that can reach a store gets a [`tag`], which follows it
+//! through arithmetic and is read only where the value leaves the function's registers.
+//!
+//! Runs before the passes that hide markers, traces and accesses.
+
+mod clamps;
+mod departures;
+mod graph;
+mod maths;
+mod plan;
+mod results;
+mod rules;
+mod tag;
+mod tags;
+mod values;
+
+use hotpixel_ptx::{Instruction, Operand, RegId, Statement, Type};
+use rustc_hash::FxHashMap;
+
+use self::clamps::Clamps;
+use self::maths::MathsFunctions;
+use self::plan::{NonFinite, Plan, non_finite, registers};
+use self::rules::{Place, Rule};
+use self::tags::{Set, Tags, Word};
+use super::rewriter::{Rewriter, ends_block, original, starts_block};
+use crate::analysis::Definitions;
+
+pub fn run(rewriter: &mut Rewriter) {
+    let body = rewriter.take_body();
+    let definitions = Definitions::new(rewriter.function, &body);
+    let maths = MathsFunctions::new(&body, &definitions, &rewriter.outside.lines);
+    let clamps = Clamps::new(rewriter, &body, &definitions, &maths);
+    let hidden: Vec<RegId> =
+        body.iter().filter_map(original).flat_map(|i| clamps.hidden_operands(i, rewriter.function)).collect();
+    let plan = Plan::new(rewriter.function, &body, &definitions, &rewriter.outside.lines, &hidden);
+    let (tags, untested_run) = Default::default();
+    let mut tracker = Tracker {
+        rewriter,
+        definitions: &definitions,
+        plan: &plan,
+        maths: &maths,
+        clamps,
+        tags,
+        untested_run,
+    };
+
+    if let Some(first) = body.iter().find_map(original).filter(|_| tracker.traces_origins()) {
+        let parameters: Vec<Operand> =
+            registers(&tracker.rewriter.function.parameters).map(Operand::from).collect();
+        tracker.arrive(first, &parameters, Place::Passed, None);
+    }
+    for statement in &body {
+        if starts_block(statement) || ends_block(statement) {
+            tracker.end_block(statement);
+        }
+        match original(statement) {
+            Some(instruction) => tracker.instruction(instruction),
+            None => tracker.rewriter.push(statement.clone()),
+        }
+    }
+}
+
+struct Tracker<'r, 'a, 's, 'b> {
+    rewriter: &'r mut Rewriter<'a, 's>,
+    definitions: &'b Definitions<'b>,
+    plan: &'b Plan,
+    maths: &'b MathsFunctions,
+    clamps: Clamps,
+    tags: Tags<'b>,
+    /// For an intermediate result, how many operations in a row have gone untested.
+    untested_run: FxHashMap<RegId, u32>,
+}
+
+impl<'b> Tracker<'_, '_, '_, 'b> {
+    fn traces_origins(&self) -> bool {
+        self.rewriter.outside.options.trace_origins
+    }
+
+    fn instruction(&mut self, instruction: &'b Instruction) {
+        let departing = self.depart(instruction);
+        let hidden = self.clamps.hidden_operands(instruction, self.rewriter.function);
+        let hidden = hidden.into_iter().map(|operand| self.tag_if_nan(operand, instruction)).collect();
+        self.clamps.follow(self.rewriter, instruction, self.definitions, hidden);
+
+        let mut is_tracked = false;
+        instruction.for_each_written(|result| is_tracked |= self.plan.tracked[result.index()]);
+        if is_tracked && self.traces_origins() {
+            self.emit_with_tags(instruction, departing, Rule::of(instruction, self.definitions));
+        } else {
+            self.rewriter.push(departing);
+        }
+    }
+
+    fn end_block(&mut self, statement: &Statement) {
+        if let Some(ret) = original(statement).filter(|instruction| instruction.opcode() == "ret") {
+            self.return_registers(ret);
+        }
+        self.tags.end_block(self.rewriter, &self.plan.crosses_blocks);
+    }
+
+    /// The operand's tag where `reader` reads it.
+    fn tag(&mut self, operand: &Operand, reader: &Instruction) -> Set {
+        let size_bytes = operand
+            .register()
+            .map(|r| self.rewriter.function[r].ty)
+            .or(reader.ty())
+            .map_or(4, Type::size_bytes);
+        if let Some(literal) = self.definitions.constant(operand) {
+            return non_finite(literal, size_bytes)
+                .map(|class| Word::Constant(self.constant_tag(class, reader)))
+                .into_iter()
+                .collect();
+        }
+        match operand.register().filter(|register| self.plan.tracked[register.index()]) {
+            None => Set::new(),
+            Some(register) if self.traces_origins() => self.tags.get(self.rewriter, register),
+            Some(register) => self.screen(register, reader),
+        }
+    }
+
+    /// Compilers share constants between lines, so a constant's site is the instruction that uses it.
+    fn constant_tag(&mut self, class: NonFinite, reader: &Instruction) -> u32 {
+        let state = match class {
+            NonFinite::Inf if self.maths.around(reader, &self.rewriter.outside.lines).is_none() => {
+                return tag::DELIBERATE_INF;
+            }
+            NonFinite::Inf => tag::MADE_INF,
+            NonFinite::Nan => tag::MADE_NAN,
+            NonFinite::OddNan => tag::COPIED_NAN,
+        };
+        state | self.rewriter.plain_site(reader, "constant")
+    }
+
+    fn reduced_tag(&mut self, operand: &Operand, reader: &Instruction) -> Word {
+        let set = self.tag(operand, reader);
+        self.tags.reduce(self.rewriter, &set)
+    }
+
+    fn tag_if_nan(&mut self, operand: RegId, reader: &Instruction) -> RegId {
+        let tag = self.reduced_tag(&operand.into(), reader);
+        let comparison =
+            if self.rewriter.function[operand].ty.size_bytes() == 8 { "nan.f64" } else { "nan.f32" };
+        let is_nan = self.rewriter.test(comparison, operand, operand, None);
+        self.rewriter.compute(Type::B32, "selp.b32", [tag.into(), 0.into(), is_nan.into()])
+    }
+
+    /// The operand, or a copy of it if its register may be written before a waiting test has branched.
+    fn lasting(&mut self, operand: &Operand) -> Operand {
+        match operand.register().filter(|&register| self.definitions.varies(register)) {
+            Some(register) => self.rewriter.copy_of(self.rewriter.function[register].ty, register).into(),
+            None => operand.clone(),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Looking at a value of any float type as 32-bit floats.
+
+use hotpixel_ptx::{Operand, RegId, Type, op};
+
+use crate::passes::Rewriter;
+use crate::prepare::bits_type;
+
+/// New registers with the bits of one or two floats that are NaN, Inf or finite as the value's parts are.
+/// `ty` is the value's float type; 64 bits with none are taken for two floats.
+pub fn as_singles(rewriter: &mut Rewriter, value: &Operand, ty: Option<Type>) -> Vec<RegId> {
+    let size_bytes =
+        ty.or(value.register().map(|register| rewriter.function[register].ty)).map_or(4, Type::size_bytes);
+    let widened = |rewriter: &mut Rewriter, mnemonic, part: Operand| {
+        let single = rewriter.compute(Type::F32, mnemonic, [part]);
+        rewriter.copy_of(Type::B32, single)
+    };
+    match (ty, size_bytes) {
+        // Rounding toward zero keeps a large double finite.
+        (Some(Type::F64), _) => vec![widened(rewriter, "cvt.rz.f32.f64", value.clone())],
+        (Some(Type::Bf16), _) => vec![widened(rewriter, "cvt.f32.bf16", value.clone())],
+        (_, 2) => vec![widened(rewriter, "cvt.f32.f16", value.clone())],
+        (Some(Type::F16x2), _) => {
+            halves(rewriter, value, 2).map(|half| widened(rewriter, "cvt.f32.f16", half.into())).into()
+        }
+        (Some(Type::Bf16x2), _) => {
+            halves(rewriter, value, 2).map(|half| widened(rewriter, "cvt.f32.bf16", half.into())).into()
+        }
+        (_, 4) => vec![rewriter.copy_of(Type::B32, value)],
+        (_, 8) => halves(rewriter, value, 4).into(),
+        _ => Vec::new(),
+    }
+}
+
+fn halves(rewriter: &mut Rewriter, value: &Operand, half_bytes: u32) -> [RegId; 2] {
+    let halves = [(); 2].map(|()| rewriter.function.new_register(bits_type(half_bytes)));
+    rewriter.push(op!(
+        format!("mov.b{}", 16 * half_bytes),
+        Operand::Vector(halves.map(Operand::from).into()),
+        value
+    ));
+    halves
+}
+
+/// The bits without the sign, which order finite numbers before Inf, and Inf before NaN.
+pub fn magnitudes(rewriter: &mut Rewriter, singles: &[RegId]) -> Vec<RegId> {
+    singles
+        .iter()
+        .map(|&bits| rewriter.compute(Type::B32, "and.b32", [bits.into(), i32::MAX.into()]))
+        .collect()
+}

@@ -1,0 +1,118 @@
+//! The steps from a parsed module to an instrumented one.
+
+use hotpixel_overlays::Kind;
+use hotpixel_ptx::{Function, Item, Module, Name};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::CallGraph;
+use crate::intrinsics::{Trace, is_intrinsic};
+use crate::passes::{self, Needs, Rewriter, Surroundings};
+use crate::prepare::{self, fold_calls::Shapes};
+use crate::sites::{Lines, Sites};
+use crate::{Checks, Options, Result, link};
+
+pub fn rewrite(
+    module: &mut Module,
+    options: &Options,
+    control_address: u64,
+    sites: &mut Sites,
+    needs: &mut Needs,
+) -> Result<()> {
+    let mut lines = Lines::new(std::mem::take(&mut module.locations), options.module_name);
+    let mut shapes = Shapes::default();
+    for function in module.functions_mut() {
+        prepare::attribute_lines::run(function, &lines);
+        prepare::merge_blocks::run(function);
+        prepare::split_registers::run(function);
+        prepare::expand_guards::run(function);
+        prepare::fold_calls::run(function, &mut shapes);
+    }
+    prepare::inline_calls::run(module, &shapes, &mut lines);
+    link::remove_unused(module, options.whole_pipeline);
+
+    needs.kinds |= options.checks.bits();
+    let mut outside = survey(module, *options, control_address, lines, sites, needs);
+    for function in module.functions_mut().filter(|function| function.body.is_some()) {
+        check(function, &mut outside)?;
+        prepare::fold_calls::undo(function, &shapes);
+    }
+    link::run(module, &outside.lines, control_address);
+    Ok(())
+}
+
+fn check(function: &mut Function, outside: &mut Surroundings) -> Result<()> {
+    let wants = |kinds: &[Kind]| kinds.iter().any(|&kind| outside.options.checks.has(kind));
+    let [loops, floats, memory] =
+        [&[Kind::Runaway][..], &[Kind::Nan, Kind::Inf], &[Kind::OutOfBounds, Kind::Misaligned]].map(wants);
+    let mut rewriter = Rewriter::new(function, outside);
+    if loops {
+        passes::guard_loops::run(&mut rewriter);
+    }
+    if floats {
+        passes::track_floats::run(&mut rewriter);
+    }
+    passes::record_asserts::run(&mut rewriter);
+    passes::lower_markers::run(&mut rewriter)?;
+    passes::guard_rays::run(&mut rewriter);
+    if memory {
+        passes::guard_memory::run(&mut rewriter);
+    }
+    rewriter.finish();
+    Ok(())
+}
+
+/// Gathers what a pass has to know about the functions other than its own.
+fn survey<'a>(
+    module: &Module,
+    options: Options<'a>,
+    control_address: u64,
+    lines: Lines,
+    sites: &'a mut Sites,
+    needs: &'a mut Needs,
+) -> Surroundings<'a> {
+    let is_raygen = |function: &Function| function.is_entry && function.name.starts_with("__raygen__");
+    let never_stop = never_stopping(module, options.checks);
+    let mut other_programs =
+        module.functions().filter(|function| function.body.is_some() && !is_raygen(function));
+    let can_stop = options.checks.has(Kind::Runaway) || options.checks.has(Kind::Assert);
+    Surroundings {
+        variables: module.variables().map(|variable| (variable.name.clone(), variable.clone())).collect(),
+        no_return: module
+            .functions()
+            .filter(|f| f.attributes.contains(".noreturn"))
+            .map(|f| f.name.clone())
+            .collect(),
+        programs_stop: can_stop
+            && (!options.whole_pipeline || other_programs.any(|f| !never_stop.contains(&f.name))),
+        traces_nest: !options.whole_pipeline
+            || module.functions().any(|f| !is_raygen(f) && f.instructions().any(Trace::is_one)),
+        never_stop,
+        options,
+        control_address,
+        lines,
+        sites,
+        needs,
+    }
+}
+
+/// The functions in which neither a loop guard nor a trap can stop the thread.
+fn never_stopping(module: &Module, checks: Checks) -> FxHashSet<Name> {
+    let mut known: FxHashSet<Name> = ["vprintf".into()].into_iter().collect();
+    for position in CallGraph::new(module).postorder(0..module.items.len()) {
+        let Item::Function(function @ Function { body: Some(body), .. }) = &module.items[position] else {
+            continue;
+        };
+        let stops = function.instructions().any(|instruction| {
+            let comes_back = |callee: &str| {
+                known.contains(callee) || (is_intrinsic(callee) && !Trace::is_one(instruction))
+            };
+            passes::record_asserts::is_fatal(instruction)
+                || (instruction.opcode() == "call" && !instruction.callee().is_some_and(comes_back))
+        });
+        let loops = checks.has(Kind::Runaway) && passes::guard_loops::has_loops(body);
+        if !stops && !loops {
+            known.insert(function.name.clone());
+        }
+    }
+    known
+}
