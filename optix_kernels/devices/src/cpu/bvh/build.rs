@@ -10,8 +10,11 @@ use glam::{Affine3A, BVec4A, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::tree::{Child, MAX_DEPTH, Node, Tree, WIDTH};
+use crate::cpu::memory::large_vec;
 
+const AXES: usize = 4;
 const BINS: usize = 16;
+const SAMPLES: usize = 512;
 /// Fewer items than this are not worth sharing among threads.
 const PARALLEL_ITEMS: usize = 1 << 12;
 /// From here on items are split in the middle, which gets through 2³² of them in the levels that are left.
@@ -91,10 +94,18 @@ impl Item {
         Bounds { min: corner(0), max: corner(1) }
     }
 
+    /// Orders items as their centres along an axis.
     #[inline]
-    fn centre(&self) -> Vec3A {
+    fn coordinate(&self, axis: usize) -> f32 {
+        self.0[0].as_ref()[axis] + self.0[1].as_ref()[axis]
+    }
+
+    /// Its centre and its size. Size is a fourth axis to split along, which parts a room from what is in it.
+    #[inline]
+    fn position(&self) -> Vec4 {
         let Bounds { min, max } = self.bounds();
-        min * 0.5 + max * 0.5
+        let (min, max) = (min * 0.5, max * 0.5);
+        (min + max).extend((max - min).max_element())
     }
 }
 
@@ -103,12 +114,14 @@ pub fn run(items: &mut [Item], leaf_size: usize) -> Option<(Tree, Vec<Range<usiz
     if items.is_empty() {
         return None;
     }
-    let builder = Builder { leaf_size, output: Mutex::default() };
+    let nodes = large_vec(items.len() / leaf_size / 2);
+    let builder = Builder { leaf_size, output: Mutex::new(Output { nodes, leaves: Vec::new() }) };
     let all = Group::new(items, 0);
-    let (bounds, root) = (all.bounds, builder.subtree(all, 0));
+    let bounds = all.bounds;
+    builder.subtree(all, 0);
     let Output { mut nodes, leaves } = builder.output.into_inner().expect("no build panicked");
     nodes.shrink_to_fit();
-    Some((Tree { nodes, root, bounds }, leaves))
+    Some((Tree { nodes, bounds }, leaves))
 }
 
 struct Builder {
@@ -116,7 +129,6 @@ struct Builder {
     output: Mutex<Output>,
 }
 
-#[derive(Default)]
 struct Output {
     nodes: Vec<Node>,
     leaves: Vec<Range<usize>>,
@@ -127,7 +139,8 @@ struct Group<'a> {
     /// Where the items begin, among all.
     start: usize,
     bounds: Bounds,
-    centres: Bounds,
+    /// The least and the greatest position of an item.
+    span: [Vec4; 2],
 }
 
 impl Builder {
@@ -173,24 +186,34 @@ impl Builder {
 
 impl<'a> Group<'a> {
     fn new(items: &'a mut [Item], start: usize) -> Self {
-        let add = |(bounds, centres): (Bounds, Bounds), item: &Item| {
-            (bounds.union(item.bounds()), centres.with(item.centre()))
-        };
-        let (bounds, centres) = items.iter().fold((Bounds::EMPTY, Bounds::EMPTY), add);
-        Self { items, start, bounds, centres }
+        let (mut bounds, mut span) = (Bounds::EMPTY, [Vec4::INFINITY, Vec4::NEG_INFINITY]);
+        for item in &*items {
+            bounds = bounds.union(item.bounds());
+            span = [span[0].min(item.position()), span[1].max(item.position())];
+        }
+        Self { items, start, bounds, span }
     }
 
-    fn split(self, leaf_size: usize, by_heuristic: bool) -> [Self; 2] {
-        let grid = Grid::new(self.centres);
-        let count = match by_heuristic.then(|| Bins::of(self.items, &grid).best_plane(leaf_size)).flatten() {
-            Some((axis, plane)) => partition(self.items, |item| grid.bins(item)[axis] < plane),
-            None => {
-                let (axis, middle) = (self.centres.size().max_position(), self.items.len() / 2);
-                self.items
-                    .select_nth_unstable_by(middle, |a, b| a.centre()[axis].total_cmp(&b.centre()[axis]));
-                middle
-            }
-        };
+    /// Only the heuristic can deal with items of very different sizes. Where none is large, a sample of them
+    /// chooses the plane as well as all; and a few that are alike are best cut into full leaves.
+    fn split(self, leaf_size: usize, may_use_heuristic: bool) -> [Self; 2] {
+        let (grid, total) = (Grid::new(self.span), self.items.len());
+        let stride =
+            if self.span[1].w < self.bounds.size().max_element() / 64.0 { (total / SAMPLES) | 1 } else { 1 };
+        let is_even_patch =
+            total <= WIDTH * leaf_size && self.span[1].w < 2.0 * self.span[0].w && leaf_size > 1;
+        let best_plane = || Bins::of(self.items.iter().step_by(stride), &grid).best_plane(leaf_size);
+        let plane = (may_use_heuristic && !is_even_patch).then(best_plane).flatten();
+        let mut count = plane.map_or(0, |(axis, plane)| {
+            let limit = grid.origin + plane as f32 / grid.bins_per_unit;
+            partition(self.items, |item| item.position().cmplt(limit).bitmask() >> axis & 1 == 1)
+        });
+        if count == 0 || count == total {
+            let axis = (self.span[1] - self.span[0]).truncate().max_position();
+            count = total.div_ceil(leaf_size) / 2 * leaf_size;
+            self.items
+                .select_nth_unstable_by(count, |a, b| a.coordinate(axis).total_cmp(&b.coordinate(axis)));
+        }
         let (low, high) = self.items.split_at_mut(count);
         [Self::new(low, self.start), Self::new(high, self.start + count)]
     }
@@ -208,67 +231,47 @@ fn partition(items: &mut [Item], is_low: impl Fn(&Item) -> bool) -> usize {
 }
 
 struct Grid {
-    origin: Vec3A,
-    bins_per_unit: Vec3A,
+    origin: Vec4,
+    bins_per_unit: Vec4,
 }
 
 impl Grid {
-    fn new(centres: Bounds) -> Self {
-        Self { origin: centres.min, bins_per_unit: BINS as f32 / centres.size() }
+    fn new([least, greatest]: [Vec4; 2]) -> Self {
+        Self { origin: least, bins_per_unit: BINS as f32 / (greatest - least) }
     }
 
     /// The item's bin along each axis.
     #[inline]
-    fn bins(&self, item: &Item) -> [usize; 3] {
+    fn bins(&self, item: &Item) -> [usize; AXES] {
         // Added to this, a number from 0 to 15 is rounded and ends up in the low bits.
         const SHIFTER: f32 = (1 << 23) as f32;
-        let position = ((item.centre() - self.origin) * self.bins_per_unit - 0.5)
-            .max(Vec3A::ZERO)
-            .min(Vec3A::splat(BINS as f32 - 1.0));
-        let shifted = position + SHIFTER;
-        [
-            shifted.x.to_bits() as usize % BINS,
-            shifted.y.to_bits() as usize % BINS,
-            shifted.z.to_bits() as usize % BINS,
-        ]
+        let bins = (item.position() - self.origin) * self.bins_per_unit - 0.5;
+        let shifted = bins.max(Vec4::ZERO).min(Vec4::splat(BINS as f32 - 1.0)) + SHIFTER;
+        shifted.to_array().map(|lane| lane.to_bits() as usize % BINS)
     }
 }
 
 struct Bins {
-    bounds: [[Bounds; BINS]; 3],
-    counts: [[u32; BINS]; 3],
+    bounds: [[Bounds; BINS]; AXES],
+    counts: [[u32; BINS]; AXES],
 }
 
 impl Bins {
-    fn of(items: &[Item], grid: &Grid) -> Self {
-        if items.len() > 16 * PARALLEL_ITEMS {
-            let (low, high) = items.split_at(items.len() / 2);
-            let (mut all, more) = rayon::join(|| Self::of(low, grid), || Self::of(high, grid));
-            for (axis, bin) in (0..3).flat_map(|axis| (0..BINS).map(move |bin| (axis, bin))) {
-                all.add(axis, bin, more.bounds[axis][bin], more.counts[axis][bin]);
-            }
-            return all;
-        }
-        let mut bins = Self { bounds: [[Bounds::EMPTY; BINS]; 3], counts: [[0; BINS]; 3] };
+    fn of<'a>(items: impl Iterator<Item = &'a Item>, grid: &Grid) -> Self {
+        let mut bins = Self { bounds: [[Bounds::EMPTY; BINS]; AXES], counts: [[0; BINS]; AXES] };
         for item in items {
-            let ([x, y, z], bounds) = (grid.bins(item), item.bounds());
-            bins.add(0, x, bounds, 1);
-            bins.add(1, y, bounds, 1);
-            bins.add(2, z, bounds, 1);
+            for (axis, bin) in grid.bins(item).into_iter().enumerate() {
+                bins.bounds[axis][bin] = bins.bounds[axis][bin].union(item.bounds());
+                bins.counts[axis][bin] += 1;
+            }
         }
         bins
-    }
-
-    #[inline]
-    fn add(&mut self, axis: usize, bin: usize, bounds: Bounds, count: u32) {
-        self.bounds[axis][bin] = self.bounds[axis][bin].union(bounds);
-        self.counts[axis][bin] += count;
     }
 
     /// An axis and the first bin of the high side; `None` if no plane has items on both sides.
     fn best_plane(&self, leaf_size: usize) -> Option<(usize, usize)> {
         let (mut best, mut least_cost) = (None, f32::INFINITY);
-        for axis in 0..3 {
+        for axis in 0..AXES {
             // An empty side costs NaN, which is never the least.
             let sweep = |(bounds, count): &mut (Bounds, u32), bin: usize| {
                 (*bounds, *count) = (bounds.union(self.bounds[axis][bin]), *count + self.counts[axis][bin]);

@@ -5,18 +5,18 @@
 //! instances are the leaves of a second tree, each with its mesh's own tree below it.
 
 mod build;
+mod search;
 mod tree;
 mod triangles;
 
-use std::ops::ControlFlow;
-
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::Level;
 use glam::{Affine3A, Vec3A};
 use rayon::prelude::*;
 
 use self::build::{Bounds, Item};
+use self::search::Search;
 use self::tree::Tree;
-use self::triangles::{Crossing, Placed, Triangles};
+use self::triangles::{Placed, Triangles};
 use crate::{Instance, TriangleMesh};
 
 /// Instances that share meshes are moved to world space too, if together they draw no more triangles than this.
@@ -32,6 +32,18 @@ pub struct Ray {
     pub t_min: f32,
     pub t_max: f32,
     pub visibility_mask: u32,
+}
+
+impl Ray {
+    /// Whether it is finite and has a length. Compiled code has just stored the fields one by one, and a vector
+    /// load would have to wait for that, so this keeps to scalars.
+    #[inline(always)]
+    fn can_hit(&self) -> bool {
+        let length = self.direction[0].abs() + self.direction[1].abs() + self.direction[2].abs();
+        (length + self.origin[0] + self.origin[1] + self.origin[2]).is_finite()
+            && length > 0.0
+            && self.t_max > 0.0
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,6 +83,8 @@ pub struct Scene {
     simd: Level,
     traits: Vec<Traits>,
     is_opaque: bool,
+    /// The bits that the mask of every visible instance has.
+    common_mask: u8,
     world: Option<Triangles>,
     /// Its leaves number `placements`.
     instances: Option<Tree>,
@@ -129,6 +143,11 @@ impl Scene {
             simd: Level::new(),
             traits: traits.collect(),
             is_opaque: meshes.iter().all(|mesh| mesh.opaque),
+            common_mask: instances
+                .iter()
+                .map(|instance| instance.visibility_mask)
+                .filter(|&mask| mask != 0)
+                .fold(u8::MAX, |a, b| a & b),
             world: Triangles::build(&in_world),
             instances: tree,
             placements: placements.collect(),
@@ -147,94 +166,11 @@ impl Scene {
 
     /// The nearest accepted hit and its distance. Without a judge, all are accepted. A ray that is not finite
     /// hits nothing.
-    #[inline]
+    #[inline(always)]
     pub fn intersect(&self, ray: &Ray, first_will_do: bool, judge: Option<Judge>) -> Option<(f32, Hit)> {
-        let mut search = Search {
-            traits: &self.traits,
-            visibility_mask: ray.visibility_mask as u8,
-            first_will_do,
-            judge,
-            found: None,
-        };
-        _ = dispatch!(self.simd, simd => self.search(simd, ray, &mut search));
-        search.found
-    }
-
-    #[inline(always)]
-    fn search<S: Simd>(&self, simd: S, ray: &Ray, search: &mut Search) -> ControlFlow<()> {
-        let (origin, direction, mut t_max) = (Vec3A::from(ray.origin), Vec3A::from(ray.direction), ray.t_max);
-        let Some(in_world) = tree::Prepared::new(origin, direction, ray.t_min) else {
-            return ControlFlow::Continue(());
-        };
-        if let Some(world) = &self.world {
-            world.intersect(
-                simd,
-                &in_world,
-                &mut t_max,
-                #[inline(always)]
-                |crossing, t_max| {
-                    let is_mirrored = self.traits[crossing.instance as usize].is_mirrored;
-                    search.consider(Crossing { is_back: crossing.is_back != is_mirrored, ..crossing }, t_max)
-                },
-            )?;
-        }
-        let Some(instances) = &self.instances else { return ControlFlow::Continue(()) };
-        instances.walk(
-            simd,
-            &in_world,
-            &mut t_max,
-            #[inline(always)]
-            |leaf, t_max| {
-                let Placement { object_from_world, instance, mesh } = &self.placements[leaf];
-                let (origin, direction) = (
-                    object_from_world.transform_point3a(origin),
-                    object_from_world.transform_vector3a(direction),
-                );
-                let (Some(in_object), Some(mesh)) =
-                    (tree::Prepared::new(origin, direction, ray.t_min), &self.meshes[*mesh as usize])
-                else {
-                    return ControlFlow::Continue(());
-                };
-                mesh.intersect(
-                    simd,
-                    &in_object,
-                    t_max,
-                    #[inline(always)]
-                    |crossing, t_max| search.consider(Crossing { instance: *instance, ..crossing }, t_max),
-                )
-            },
-        )
-    }
-}
-
-struct Search<'a, 'b> {
-    traits: &'a [Traits],
-    visibility_mask: u8,
-    first_will_do: bool,
-    judge: Option<Judge<'b>>,
-    found: Option<(f32, Hit)>,
-}
-
-impl Search<'_, '_> {
-    #[inline(always)]
-    fn consider(&mut self, crossing: Crossing, t_max: &mut f32) -> ControlFlow<()> {
-        let Crossing { t, barycentrics, primitive, instance, is_back } = crossing;
-        let Traits { visibility_mask, is_opaque, .. } = self.traits[instance as usize];
-        let hit = Hit { barycentrics, primitive, instance, kind: Hit::FRONT_FACE + u32::from(is_back) };
-        let verdict = match &mut self.judge {
-            _ if visibility_mask & self.visibility_mask == 0 => Verdict::Ignore,
-            Some(judge) => judge(Candidate { t, hit, is_opaque }),
-            None => Verdict::Accept,
-        };
-        if verdict == Verdict::Ignore {
-            return ControlFlow::Continue(());
-        }
-        (*t_max, self.found) = (t, Some((t, hit)));
-        if self.first_will_do || verdict == Verdict::Terminate {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        let mut search = Search { scene: self, ray, first_will_do, judge, t_max: ray.t_max, found: None };
+        search.run();
+        search.found.map(|hit| (search.t_max, hit))
     }
 }
 

@@ -2,13 +2,12 @@
 //!
 //! The box test errs only toward a hit (Ize 2013), or rays would leak where triangles meet.
 
-use std::ops::ControlFlow;
+use std::mem::MaybeUninit;
 
-use arrayvec::ArrayVec;
-use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
-use glam::Vec3A;
+use fearless_simd::{f32x8, i32x8};
 
+use super::Ray;
 use super::build::Bounds;
 
 pub const WIDTH: usize = 8;
@@ -33,7 +32,7 @@ impl Child {
     }
 }
 
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub struct Node {
     /// For each axis, the lower and the upper planes. An unused child has them the wrong way round.
     planes: [[Lanes; 2]; 3],
@@ -57,141 +56,114 @@ impl Node {
 }
 
 pub struct Tree {
+    /// The root is the last.
     pub nodes: Vec<Node>,
-    pub root: Child,
     pub bounds: Bounds,
 }
 
-/// A finite ray, with what every test of it needs.
-pub struct Prepared {
-    pub origin: Vec3A,
-    pub direction: Vec3A,
-    /// Of the direction, with zeros replaced by something tiny.
-    pub reciprocal: Vec3A,
-    pub t_min: f32,
-}
-
-impl Prepared {
-    #[inline(always)]
-    pub fn new(origin: Vec3A, direction: Vec3A, t_min: f32) -> Option<Self> {
-        let size = direction.abs();
-        let reciprocal = 1.0 / size.max(Vec3A::splat(size.max_element() * 1e-18)).copysign(direction);
-        let is_valid = (origin * reciprocal + direction).is_finite() && !t_min.is_nan();
-        is_valid.then_some(Self { origin, direction, reciprocal, t_min })
-    }
-}
-
-/// A ray as the box test wants it: the distance to a plane is `plane * scale + offset`.
+/// A ray as the box test wants it.
 struct Slabs<S: Simd> {
     /// For each axis, which of the two planes the ray meets first.
     near_side: [usize; 3],
-    scale: [f32x8<S>; 3],
-    near_offset: [f32x8<S>; 3],
-    far_offset: [f32x8<S>; 3],
+    origin: [f32x8<S>; 3],
+    near_scale: [f32x8<S>; 3],
+    far_scale: [f32x8<S>; 3],
     t_min: f32x8<S>,
-}
-
-#[inline(always)]
-fn splat_axes<S: Simd>(simd: S, vector: Vec3A) -> [f32x8<S>; 3] {
-    [f32x8::splat(simd, vector.x), f32x8::splat(simd, vector.y), f32x8::splat(simd, vector.z)]
 }
 
 impl<S: Simd> Slabs<S> {
     #[inline(always)]
-    fn new(simd: S, ray: &Prepared) -> Self {
-        let offset = -ray.origin * ray.reciprocal;
-        let (error, signs) = (offset.abs() * SLACK, ray.reciprocal.is_negative_bitmask() as usize);
-        Self {
-            near_side: [signs & 1, signs >> 1 & 1, signs >> 2 & 1],
-            scale: splat_axes(simd, ray.reciprocal),
-            near_offset: splat_axes(simd, offset - error),
-            far_offset: splat_axes(simd, offset + error),
-            t_min: f32x8::splat(simd, ray.t_min),
+    fn new(simd: S, ray: &Ray) -> Self {
+        let zero = f32x8::splat(simd, 0.0);
+        let t_min = f32x8::splat(simd, ray.t_min).max(zero);
+        let mut slabs =
+            Self { near_side: [0; 3], origin: [zero; 3], near_scale: [zero; 3], far_scale: [zero; 3], t_min };
+        for axis in 0..3 {
+            // An infinite scale would make a NaN of a plane that the ray lies in.
+            let scale = (f32x8::splat(simd, 1.0) / ray.direction[axis]).max(f32::MIN).min(f32::MAX);
+            slabs.near_side[axis] = usize::from(ray.direction[axis].is_sign_negative());
+            slabs.origin[axis] = f32x8::splat(simd, ray.origin[axis]);
+            (slabs.near_scale[axis], slabs.far_scale[axis]) = (scale * (1.0 - SLACK), scale);
         }
+        slabs
     }
 
     #[inline(always)]
     fn axis(&self, simd: S, node: &Node, axis: usize) -> (f32x8<S>, f32x8<S>) {
         let (planes, side) = (&node.planes[axis], self.near_side[axis]);
-        let near =
-            f32x8::load_array_ref(simd, &planes[side]).mul_add(self.scale[axis], self.near_offset[axis]);
-        (
-            near,
-            f32x8::load_array_ref(simd, &planes[side ^ 1]).mul_add(self.scale[axis], self.far_offset[axis]),
-        )
+        let near = f32x8::load_array_ref(simd, &planes[side]) - self.origin[axis];
+        let far = f32x8::load_array_ref(simd, &planes[side ^ 1]) - self.origin[axis];
+        (near * self.near_scale[axis], far * self.far_scale[axis])
     }
 
-    /// A bit for each child that the ray meets, and the distances at which it does.
+    /// The [`keys`] of the children that the ray meets.
     #[inline(always)]
-    fn test(&self, simd: S, node: &Node, t_max: f32) -> (u32, Lanes) {
+    fn test(&self, simd: S, node: &Node) -> i32x8<S> {
         let (x, y, z) = (self.axis(simd, node, 0), self.axis(simd, node, 1), self.axis(simd, node, 2));
-        let near = x.0.max(y.0).max(z.0.max(self.t_min));
-        let far = x.1.min(y.1).min(z.1.min(t_max));
-        (near.simd_le(far * (1.0 + SLACK)).to_bitmask() as u32, near.to_array())
+        let (near, far) = (x.0.max(y.0).max(z.0.max(self.t_min)), x.1.min(y.1).min(z.1));
+        near.simd_le(far).select(keys(simd, near), i32x8::splat(simd, NO_KEY))
     }
 }
 
-/// Clears the lowest set bit, and returns its position.
+/// Greater than the bits of any distance.
+const NO_KEY: i32 = i32::MAX;
+const LANE_BITS: i32 = WIDTH as i32 - 1;
+
+/// Distances as integers, with the lane in the lowest bits: one minimum finds the nearest and says which.
 #[inline(always)]
-pub fn take_lane(mask: &mut u32) -> usize {
-    let lane = mask.trailing_zeros() as usize % WIDTH;
-    *mask &= *mask - 1;
-    lane
+fn keys<S: Simd>(simd: S, distances: f32x8<S>) -> i32x8<S> {
+    distances.bitcast::<i32x8<S>>() & !LANE_BITS | i32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7])
 }
 
-impl Tree {
-    /// Visits the leaves that the ray may meet before `t_max`, which the visitor may lower.
+/// The unvisited children of each node on the way down. It is apart from the [`Walk`] so that the walk's own
+/// fields can stay in registers.
+pub struct Stack<'a, S: Simd>([MaybeUninit<(i32x8<S>, &'a Node)>; MAX_DEPTH]);
+
+impl<S: Simd> Stack<'_, S> {
     #[inline(always)]
-    pub fn walk<S: Simd>(
-        &self,
-        simd: S,
-        ray: &Prepared,
-        t_max: &mut f32,
-        mut visit: impl FnMut(usize, &mut f32) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        let slabs = Slabs::new(simd, ray);
-        let mut pending = ArrayVec::<(f32, Child), { MAX_DEPTH * WIDTH }>::new();
-        let mut current = self.root;
-        loop {
-            if let Some(node) = self.nodes.get(current.0 as usize) {
-                let (mut met, distances) = slabs.test(simd, node, *t_max);
-                if met != 0 {
-                    let lane = take_lane(&mut met);
-                    let (mut nearest, first_pushed) = ((distances[lane], node.children[lane]), pending.len());
-                    while met != 0 {
-                        let lane = take_lane(&mut met);
-                        let other = (distances[lane], node.children[lane]);
-                        let further;
-                        (nearest, further) = std::hint::select_unpredictable(
-                            other.0 < nearest.0,
-                            (other, nearest),
-                            (nearest, other),
-                        );
-                        pending.push(further);
-                        sink_last(&mut pending[first_pushed..]);
-                    }
-                    current = nearest.1;
-                    continue;
-                }
-            } else {
-                visit((current.0 & !Child::LEAF) as usize, t_max)?;
-            }
-            current = loop {
-                match pending.pop() {
-                    Some((distance, child)) if distance <= *t_max * (1.0 + SLACK) => break child,
-                    Some(_) => {}
-                    None => return ControlFlow::Continue(()),
-                }
-            };
-        }
+    pub fn new() -> Self {
+        Self([const { MaybeUninit::uninit() }; MAX_DEPTH])
     }
 }
 
-/// Keeps the nearest last.
-#[inline(always)]
-fn sink_last(entries: &mut [(f32, Child)]) {
-    for index in (1..entries.len()).rev() {
-        let (a, b) = (entries[index - 1], entries[index]);
-        (entries[index - 1], entries[index]) = std::hint::select_unpredictable(a.0 < b.0, (b, a), (a, b));
+/// A node's children wait as one vector of keys. Pushing them one by one, sorted, takes more branches, and
+/// mispredicted branches are what a walk spends its time on.
+pub struct Walk<'a, 's, S: Simd> {
+    nodes: &'a [Node],
+    slabs: Slabs<S>,
+    node: &'a Node,
+    keys: i32x8<S>,
+    stack: &'s mut Stack<'a, S>,
+    depth: usize,
+}
+
+impl<'a, 's, S: Simd> Walk<'a, 's, S> {
+    #[inline(always)]
+    pub fn new(simd: S, tree: &'a Tree, ray: &Ray, stack: &'s mut Stack<'a, S>) -> Self {
+        let (slabs, node) = (Slabs::new(simd, ray), tree.nodes.last().expect("a tree has a root"));
+        Self { nodes: &tree.nodes, keys: slabs.test(simd, node), slabs, node, stack, depth: 0 }
+    }
+
+    /// The next leaf that the ray may meet before `t_max`, which is positive.
+    #[inline(always)]
+    pub fn next_leaf(&mut self, simd: S, t_max: f32) -> Option<usize> {
+        let limit = (t_max.to_bits().cast_signed() | LANE_BITS) + 1;
+        loop {
+            let nearest = self.keys.reduce_min();
+            if nearest >= limit {
+                self.depth = self.depth.checked_sub(1)?;
+                // SAFETY: `depth` only rises past an entry that has just been written.
+                (self.keys, self.node) = unsafe { self.stack.0[self.depth].assume_init() };
+                continue;
+            }
+            self.keys = self.keys.simd_eq(nearest).select(i32x8::splat(simd, NO_KEY), self.keys);
+            let child = self.node.children[(nearest & LANE_BITS) as usize];
+            let Some(inner) = self.nodes.get(child.0 as usize) else {
+                return Some((child.0 & !Child::LEAF) as usize);
+            };
+            self.stack.0[self.depth].write((self.keys, self.node));
+            self.depth += usize::from(self.keys.simd_lt(limit).any_true());
+            (self.keys, self.node) = (self.slabs.test(simd, inner), inner);
+        }
     }
 }

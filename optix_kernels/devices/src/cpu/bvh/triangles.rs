@@ -4,16 +4,22 @@
 //! compute the same two products for it, so a ray that is outside one is inside the other. That is why the
 //! edge functions must not use fused multiply-adds, which round one product and not the other.
 
+use std::hint::select_unpredictable;
 use std::ops::ControlFlow;
 
-use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, mask32x8, u32x8};
 use glam::{Affine3A, Vec3A};
 use rayon::prelude::*;
 
+use super::Ray;
 use super::build::{self, Bounds, Item};
-use super::tree::{Lanes, Prepared, Tree, WIDTH, take_lane};
+use super::tree::{Lanes, Stack, Tree, WIDTH, Walk};
 use crate::TriangleMesh;
+use crate::cpu::memory::large_vec;
+
+/// Testing this many packets in a row is quicker than choosing among them.
+const MAX_PACKETS_WITHOUT_WALK: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct Placed<'a> {
@@ -25,12 +31,14 @@ pub struct Placed<'a> {
 impl Placed<'_> {
     #[inline]
     fn corners_in_object(&self, primitive: usize) -> [Vec3A; 3] {
-        self.mesh.triangles[primitive].map(|vertex| self.mesh.positions[vertex as usize].into())
+        let ([a, b, c], positions) = (self.mesh.triangles[primitive], self.mesh.positions);
+        [positions[a as usize].into(), positions[b as usize].into(), positions[c as usize].into()]
     }
 
     #[inline]
     fn corners(&self, primitive: usize) -> [Vec3A; 3] {
-        self.corners_in_object(primitive).map(|corner| self.transform.transform_point3a(corner))
+        let ([a, b, c], transform) = (self.corners_in_object(primitive), &self.transform);
+        [transform.transform_point3a(a), transform.transform_point3a(b), transform.transform_point3a(c)]
     }
 
     /// `None` for a triangle that is not finite or has no area.
@@ -68,7 +76,7 @@ pub struct Crossing {
 impl Triangles {
     /// `None` if there is nothing to hit.
     pub fn build(all: &[Placed]) -> Option<Self> {
-        let mut items = Vec::with_capacity(all.iter().map(|placed| placed.mesh.triangles.len()).sum());
+        let mut items = large_vec(all.iter().map(|placed| placed.mesh.triangles.len()).sum());
         for (index, placed) in all.iter().enumerate() {
             let primitives = (0..placed.mesh.triangles.len()).into_par_iter().with_min_len(1 << 12);
             items.par_extend(
@@ -80,8 +88,9 @@ impl Triangles {
         // The items are most of the memory that a build needs, so they go before the packets come.
         let ids: Vec<_> = items.par_iter().map(Item::id).collect();
         drop(items);
-        let packets =
-            leaves.into_par_iter().with_min_len(1 << 9).map(|leaf| Packet::new(all, &ids[leaf])).collect();
+        let mut packets = large_vec(leaves.len());
+        packets
+            .par_extend(leaves.into_par_iter().with_min_len(1 << 9).map(|leaf| Packet::new(all, &ids[leaf])));
         Some(Self { tree, packets })
     }
 
@@ -89,23 +98,106 @@ impl Triangles {
         self.tree.bounds
     }
 
-    /// Reports crossings before `t_max`, which the visitor may lower, in no particular order.
+    /// The nearest crossing before `t_max`, or with `first_will_do` any. A packet's test has no branch: each
+    /// lane keeps its own nearest, and they are compared once, at the end.
     #[inline(always)]
-    pub fn intersect<S: Simd>(
+    pub fn nearest<S: Simd>(
         &self,
         simd: S,
-        ray: &Prepared,
+        ray: &Ray,
+        mut t_max: f32,
+        first_will_do: bool,
+    ) -> Option<Crossing> {
+        let (shear, mut best) = (Shear::new(ray), Crossings::none(simd, t_max));
+        let limit = t_max;
+        if self.packets.len() <= MAX_PACKETS_WITHOUT_WALK {
+            for (index, packet) in self.packets.iter().enumerate() {
+                best = best.or_nearer(packet.test(simd, &shear, index));
+            }
+            t_max = best.t.reduce_min();
+        } else {
+            let mut stack = Stack::new();
+            let mut walk = Walk::new(simd, &self.tree, ray, &mut stack);
+            while let Some(leaf) = walk.next_leaf(simd, t_max) {
+                best = best.or_nearer(self.packets[leaf].test(simd, &shear, leaf));
+                t_max = best.t.reduce_min();
+                if first_will_do && t_max < limit {
+                    break;
+                }
+            }
+        }
+        let lane = best.t.simd_eq(t_max).to_bitmask().trailing_zeros() as usize % WIDTH;
+        if t_max < limit { Some(self.crossing(&best, lane, &shear)) } else { None }
+    }
+
+    /// Reports every crossing before `t_max`, which the visitor may lower, in no particular order.
+    #[inline(always)]
+    pub fn each<S: Simd>(
+        &self,
+        simd: S,
+        ray: &Ray,
         t_max: &mut f32,
         mut visit: impl FnMut(Crossing, &mut f32) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let shear = Shear::new(ray);
-        self.tree.walk(
-            simd,
-            ray,
-            t_max,
-            #[inline(always)]
-            |leaf, t_max| self.packets[leaf].intersect(simd, &shear, t_max, &mut visit),
-        )
+        let (shear, mut stack) = (Shear::new(ray), Stack::new());
+        let mut walk = Walk::new(simd, &self.tree, ray, &mut stack);
+        while let Some(leaf) = walk.next_leaf(simd, *t_max) {
+            let (is_crossed, crossings) = self.packets[leaf].test(simd, &shear, leaf);
+            let mut lanes = is_crossed.to_bitmask();
+            loop {
+                lanes &= crossings.t.simd_lt(*t_max).to_bitmask();
+                if lanes == 0 {
+                    break;
+                }
+                visit(self.crossing(&crossings, lanes.trailing_zeros() as usize % WIDTH, &shear), t_max)?;
+                lanes &= lanes - 1;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    #[inline(always)]
+    fn crossing<S: Simd>(&self, crossings: &Crossings<S>, lane: usize, ray: &Shear) -> Crossing {
+        let Crossings { t, v, w, area, packet } = crossings;
+        let [instance, primitive] = self.packets[packet.to_array()[lane] as usize].ids[lane];
+        Crossing {
+            t: t.to_array()[lane],
+            barycentrics: [(*v / *area).to_array()[lane], (*w / *area).to_array()[lane]],
+            primitive,
+            instance,
+            is_back: (area.to_array()[lane] > 0.0) == (ray.z_per_t > 0.0),
+        }
+    }
+}
+
+/// Where the ray meets the plane of each lane's triangle.
+struct Crossings<S: Simd> {
+    t: f32x8<S>,
+    /// The barycentrics, times the area.
+    v: f32x8<S>,
+    w: f32x8<S>,
+    /// Twice the triangle's, as the sheared ray sees it.
+    area: f32x8<S>,
+    packet: u32x8<S>,
+}
+
+impl<S: Simd> Crossings<S> {
+    #[inline(always)]
+    fn none(simd: S, t_max: f32) -> Self {
+        let zero = f32x8::splat(simd, 0.0);
+        Self { t: f32x8::splat(simd, t_max), v: zero, w: zero, area: zero, packet: zero.bitcast() }
+    }
+
+    #[inline(always)]
+    fn or_nearer(self, (is_crossed, other): (mask32x8<S>, Self)) -> Self {
+        let is_nearer = is_crossed & other.t.simd_lt(self.t);
+        Self {
+            t: is_nearer.select(other.t, self.t),
+            v: is_nearer.select(other.v, self.v),
+            w: is_nearer.select(other.w, self.w),
+            area: is_nearer.select(other.area, self.area),
+            packet: is_nearer.select(other.packet, self.packet),
+        }
     }
 }
 
@@ -116,20 +208,26 @@ struct Shear {
     origin: [f32; 3],
     /// Of x and y against z, negated.
     slopes: [f32; 2],
-    t_per_z: f32,
+    z_per_t: f32,
     t_min: f32,
 }
 
 impl Shear {
     #[inline(always)]
-    fn new(ray: &Prepared) -> Self {
-        let size = ray.direction.abs();
-        let z = size.cmpeq(Vec3A::splat(size.max_element())).bitmask().trailing_zeros() as usize;
-        let axes @ [x, y, z] = [[1, 2, 0], [2, 0, 1], [0, 1, 2]][z.min(2)];
-        let (origin, direction, t_per_z) =
-            (ray.origin.to_array(), ray.direction.to_array(), ray.reciprocal.to_array()[z]);
-        let slopes = [-direction[x] * t_per_z, -direction[y] * t_per_z];
-        Self { axes, origin: [origin[x], origin[y], origin[z]], slopes, t_per_z, t_min: ray.t_min }
+    fn new(ray: &Ray) -> Self {
+        let Ray { origin, direction, t_min, .. } = ray;
+        let [x, y, z] = [0, 1, 2].map(|axis| direction[axis].to_bits() << 1);
+        let z = select_unpredictable(z > x.max(y), 2, usize::from(y > x));
+        let axes @ [x, y, z] =
+            [select_unpredictable(z == 2, 0, z + 1), select_unpredictable(z == 0, 2, z.wrapping_sub(1)), z];
+        let slopes = [direction[x] / -direction[z], direction[y] / -direction[z]];
+        Self {
+            axes,
+            origin: [origin[x], origin[y], origin[z]],
+            slopes,
+            z_per_t: direction[z],
+            t_min: t_min.max(0.0),
+        }
     }
 
     #[inline(always)]
@@ -154,38 +252,18 @@ impl Packet {
         packet
     }
 
+    /// Also returns the lanes in which the ray passes inside the triangle, after `t_min`.
     #[inline(always)]
-    fn intersect<S: Simd>(
-        &self,
-        simd: S,
-        ray: &Shear,
-        t_max: &mut f32,
-        visit: &mut impl FnMut(Crossing, &mut f32) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
+    fn test<S: Simd>(&self, simd: S, ray: &Shear, index: usize) -> (mask32x8<S>, Crossings<S>) {
         let ([ax, ay, az], [bx, by, bz], [cx, cy, cz]) =
             (ray.corner(simd, self, 0), ray.corner(simd, self, 1), ray.corner(simd, self, 2));
         let (u, v, w) = (bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx);
         let is_inside = u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0);
-        if is_inside.to_bitmask() == 0 {
-            return ControlFlow::Continue(());
-        }
         let area = u + v + w;
-        let per_area = f32x8::splat(simd, 1.0) / area;
-        let (u, v, w) = (u * per_area, v * per_area, w * per_area);
-        let t = u.mul_add(az, v.mul_add(bz, w * cz)) * ray.t_per_z;
-        let mut crossed = (is_inside & t.simd_gt(ray.t_min) & t.simd_lt(*t_max)).to_bitmask() as u32;
-        let (t, v, w, facing) = (t.to_array(), v.to_array(), w.to_array(), area.to_array());
-        while crossed != 0 {
-            let lane = take_lane(&mut crossed);
-            if t[lane] < *t_max {
-                let ([instance, primitive], is_back) =
-                    (self.ids[lane], (facing[lane] > 0.0) == (ray.t_per_z > 0.0));
-                visit(
-                    Crossing { t: t[lane], barycentrics: [v[lane], w[lane]], primitive, instance, is_back },
-                    t_max,
-                )?;
-            }
-        }
-        ControlFlow::Continue(())
+        let t = u.mul_add(az, v.mul_add(bz, w * cz)) / (area * ray.z_per_t);
+        (
+            is_inside & t.simd_gt(ray.t_min),
+            Crossings { t, v, w, area, packet: u32x8::splat(simd, index as u32) },
+        )
     }
 }
