@@ -3,9 +3,12 @@
 mod fault;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use fault::*;
 use serde::{Deserialize, Serialize};
+
+use crate::trace::Trace;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Capture {
@@ -25,6 +28,8 @@ pub struct Capture {
     pub unchecked: Vec<Unchecked>,
     /// Source text by path, as in [`Frame::file`], and then by line number.
     pub excerpts: BTreeMap<String, BTreeMap<u32, String>>,
+    /// The pixels that were replayed.
+    pub traces: Vec<Arc<Trace>>,
 }
 
 /// The id that stands for no object, primitive or material.
@@ -47,6 +52,8 @@ impl Channel {
     pub const MATERIAL: &str = "material";
     pub const NORMAL: &str = "normal";
     pub const UV: &str = "uv";
+    /// Of an opened image: how far its lowest component is below zero.
+    pub const NEGATIVE: &str = "negative";
     pub const WATCH_PREFIX: &str = "watch.";
 }
 
@@ -78,6 +85,11 @@ pub struct Run {
     pub render_seconds: f64,
     /// Remarks that are not faults: ignored features, a missing line table, a full buffer.
     pub notices: Vec<String>,
+}
+
+impl Run {
+    /// The backend of a picture that hotpixel only opened.
+    pub const IMAGE_BACKEND: &str = "image";
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

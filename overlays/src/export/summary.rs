@@ -1,0 +1,132 @@
+//! The faults as a compiler would print them. All users' text is escaped before it reaches the terminal.
+
+use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+
+use crate::{Capture, Fault, Frame, Observed, counted, grouped, printable};
+
+const MAX_FAULTS: usize = 12;
+const MAX_REMARKS: usize = 12;
+const MAX_NAMES: usize = 3;
+const CONTEXT_LINES: u32 = 1;
+
+/// Faults, scene problems, unchecked modules and notices, each ending in a newline. The verdict is left to the caller.
+pub fn summary(capture: &Capture, colour: bool) -> String {
+    let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+    let mut text = String::new();
+    let faults = &capture.findings.faults;
+    for (fault, objects) in faults.iter().zip(capture.fault_objects()).take(MAX_FAULTS) {
+        text += &(renderer.render(&[diagnostic(capture, fault, &objects)]) + "\n\n");
+    }
+
+    let remark = |level: Level<'static>, text: &str| Group::with_title(level.primary_title(printable(text)));
+    let rest = |shown: usize, all: usize, noun: &str| {
+        let more = all.checked_sub(shown).filter(|&more| more > 0)?;
+        Some(remark(
+            Level::NOTE,
+            &format!("report.json lists {}", counted(more as u64, &format!("more {noun}"))),
+        ))
+    };
+    let problems = capture.scene_problems.iter().take(MAX_REMARKS);
+    let problems = problems.map(|problem| {
+        Group::with_title(Level::WARNING.primary_title(printable(&problem.message)).id("scene"))
+    });
+    let unchecked = capture.unchecked.iter().take(MAX_REMARKS).map(|unchecked| {
+        let title = printable(&format!("{} ran without checks: {}", unchecked.module, unchecked.reason));
+        Level::WARNING
+            .primary_title(title)
+            .id("unchecked")
+            .element(Level::HELP.message(printable(&unchecked.remedy)))
+    });
+    let notices = capture.run.notices.iter().take(MAX_REMARKS).map(|notice| remark(Level::NOTE, notice));
+    let remarks = (rest(MAX_FAULTS, faults.len(), "fault").into_iter())
+        .chain(problems)
+        .chain(rest(MAX_REMARKS, capture.scene_problems.len(), "scene problem"))
+        .chain(unchecked)
+        .chain(rest(MAX_REMARKS, capture.unchecked.len(), "unchecked module"))
+        .chain(notices)
+        .chain(rest(MAX_REMARKS, capture.run.notices.len(), "notice"));
+    remarks.fold(text, |text, remark| text + &renderer.render(&[remark]) + "\n")
+}
+
+fn diagnostic<'a>(capture: &'a Capture, fault: &'a Fault, objects: &[u32]) -> Group<'a> {
+    let evidence = capture.first_evidence(fault);
+    let extent = match (fault.first_pixel, evidence) {
+        (Some([x, y]), _) => format!("{}, the first at {x},{y}", counted(fault.pixels, "pixel")),
+        (None, Some(evidence)) => format!("at launch index {}", evidence.thread),
+        (None, None) => counted(fault.events, "time"),
+    };
+    let mut elements = Vec::<Element>::new();
+    let mut notes = Vec::new();
+    match snippet(capture, &fault.place, AnnotationKind::Primary, extent.clone()) {
+        Some(snippet) => elements.push(snippet.into()),
+        None => {
+            elements.extend(origin(&fault.place).map(Element::from));
+            notes.push(extent);
+        }
+    }
+    if let Some(Observed::Computed { inf_site: Some(site), .. }) = evidence.map(|evidence| evidence.observed)
+        && let Some(place) = capture.findings.sites[site as usize].stack.first()
+        && (&place.file, place.line) != (&fault.place.file, fault.place.line)
+    {
+        elements.extend(
+            snippet(capture, place, AnnotationKind::Context, "the inf came from here".into())
+                .map(Element::from),
+        );
+    }
+
+    notes.extend(call_chain(capture, fault));
+    notes.extend(shading(capture, objects));
+    if fault.events > fault.pixels && evidence.is_some() {
+        let launch = evidence.filter(|_| capture.run.launches > 1 && capture.objects.is_empty());
+        let since = launch
+            .map_or(String::new(), |evidence| format!(", from launch {}", grouped(evidence.launch.into())));
+        notes.push(format!("{} in all{since}", counted(fault.events, "event")));
+    }
+    let title = Level::ERROR.primary_title(printable(&capture.message(fault))).id(fault.kind.name());
+    title.elements(elements).elements(notes.iter().map(|note| Level::NOTE.no_name().message(printable(note))))
+}
+
+fn origin(place: &Frame) -> Option<Origin<'static>> {
+    let origin = (!place.file.is_empty()).then(|| Origin::path(printable(&place.file)))?;
+    Some(if place.line == 0 { origin } else { origin.line(place.line as usize) })
+}
+
+/// The place's line among its neighbours, underlined from its column on; `None` if its text was not kept.
+fn snippet<'a>(
+    capture: &Capture,
+    place: &Frame,
+    kind: AnnotationKind,
+    label: String,
+) -> Option<Snippet<'a, Annotation<'a>>> {
+    let lines = capture.excerpt(place, CONTEXT_LINES);
+    let shown = |text: &str| text.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    let mut source = String::new();
+    let mut span = None;
+    for &(number, line) in &lines {
+        let line = line.trim_end();
+        if number == place.line {
+            let column = (place.column as usize).saturating_sub(1);
+            let rest = line.get(column..).filter(|rest| !rest.is_empty()).unwrap_or(line).trim_start();
+            let end = source.len() + shown(line).len();
+            span = Some(end - shown(rest).len()..end);
+        }
+        source += &(shown(line) + "\n");
+    }
+    let snippet = Snippet::source(source).line_start(lines.first()?.0 as usize).path(printable(&place.file));
+    Some(snippet.fold(false).annotation(kind.span(span?).label(label)))
+}
+
+/// "in fresnel, called from shade at wood.cu:12".
+fn call_chain(capture: &Capture, fault: &Fault) -> Option<String> {
+    let caller = |frame: &Frame| format!(", called from {} at {}", frame.function, frame.short());
+    let callers: String = capture.callers(fault).iter().take(MAX_NAMES).map(caller).collect();
+    (!fault.place.function.is_empty()).then(|| format!("in {}{callers}", fault.place.function))
+}
+
+/// "while shading Wheel, Door and 3 more".
+fn shading(capture: &Capture, objects: &[u32]) -> Option<String> {
+    let names: Vec<_> = objects.iter().take(MAX_NAMES).map(|&id| capture.object_name(id)).collect();
+    let more = objects.len() - names.len();
+    let more = if more == 0 { String::new() } else { format!(" and {} more", grouped(more as u64)) };
+    (!names.is_empty()).then(|| format!("while shading {}{more}", names.join(", ")))
+}

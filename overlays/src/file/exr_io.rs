@@ -1,0 +1,190 @@
+//! OpenEXR a line at a time, on all cores, without a second copy of the frame.
+
+use std::io::{Cursor, Seek, Write};
+
+use exr::block::UncompressedBlock;
+use exr::block::chunk::{Chunk, CompressedBlock, CompressedScanLineBlock};
+use exr::block::reader::Reader;
+use exr::block::writer::ChunksWriter;
+use exr::meta::BlockDescription;
+use exr::meta::attribute::{AttributeValue, ChannelDescription, LineOrder, SampleType, Text};
+use exr::meta::header::Header;
+use exr::prelude::{Compression, LayerAttributes, Vec2, f16};
+use rayon::prelude::*;
+
+use super::{SIGNATURE, check_size};
+use crate::Refusal;
+
+/// What ZIP compression puts in a block.
+const BLOCK_ROWS: usize = 16;
+const BLOCKS_AT_ONCE: usize = 32;
+/// Far above what real files have; a header that asks for more is damaged.
+const MAX_BLOCK_BYTES: usize = 1 << 30;
+
+/// One channel to write: every `stride`th of `words`, which hold floats or integers.
+pub struct Samples<'a> {
+    pub name: String,
+    pub sample_type: SampleType,
+    pub words: &'a [u32],
+    pub stride: usize,
+}
+
+pub fn write(
+    out: impl Write + Seek,
+    [width, height]: [usize; 2],
+    mut channels: Vec<Samples>,
+    attributes: Vec<(&str, AttributeValue)>,
+) -> exr::error::UnitResult {
+    channels.sort_by(|a, b| a.name.cmp(&b.name));
+    let describe = |channel: &Samples| ChannelDescription::named(text(&channel.name), channel.sample_type);
+    let attributes = LayerAttributes {
+        software_name: Some(text(&format!("{SIGNATURE} {}", env!("CARGO_PKG_VERSION")))),
+        other: attributes.into_iter().map(|(name, value)| (text(name), value)).collect(),
+        ..LayerAttributes::default()
+    };
+    let header = Header::new(Text::default(), (width, height), channels.iter().map(describe).collect())
+        .with_encoding(Compression::ZIP16, BlockDescription::ScanLines, LineOrder::Increasing)
+        .with_attributes(attributes);
+
+    let compress = |&block: &usize| {
+        let rows = block * BLOCK_ROWS..height.min((block + 1) * BLOCK_ROWS);
+        let mut bytes = Vec::with_capacity(rows.len() * width * channels.len() * 4);
+        for y in rows.clone() {
+            for channel in &channels {
+                let row = channel.words[y * width * channel.stride..].iter().step_by(channel.stride);
+                row.take(width).for_each(|word| bytes.extend_from_slice(&word.to_le_bytes()));
+            }
+        }
+        let lines =
+            CompressedScanLineBlock { y_coordinate: rows.start as i32, compressed_pixels_le: zip(bytes) };
+        (block, Chunk { layer_index: 0, compressed_block: CompressedBlock::ScanLine(lines) })
+    };
+    exr::block::write(out, [header].into_iter().collect(), true, |_, writer| {
+        let blocks: Vec<usize> = (0..height.div_ceil(BLOCK_ROWS)).collect();
+        blocks.chunks(BLOCKS_AT_ONCE).try_for_each(|blocks| {
+            let chunks: Vec<_> = blocks.par_iter().map(compress).collect();
+            chunks.into_iter().try_for_each(|(block, chunk)| writer.write_chunk(block, chunk))
+        })
+    })
+}
+
+/// OpenEXR's ZIP: even bytes, then odd bytes, as differences, deflated. The `exr` crate has it only at a
+/// deflate level that takes several times as long on the noise of a render, for little gain.
+fn zip(bytes: Vec<u8>) -> Vec<u8> {
+    let pairs = bytes.as_chunks::<2>().0;
+    let mut previous = 128_u8;
+    let mut difference =
+        |byte: u8| byte.wrapping_sub(std::mem::replace(&mut previous, byte)).wrapping_add(128);
+    let mut differences = Vec::with_capacity(bytes.len());
+    differences.extend(pairs.iter().map(|pair| difference(pair[0])));
+    differences.extend(pairs.iter().map(|pair| difference(pair[1])));
+    let deflated = deflate(&differences);
+    // A reader knows a block that was left as it is by its length.
+    if deflated.len() < bytes.len() { deflated } else { bytes }
+}
+
+pub fn deflate(bytes: &[u8]) -> Vec<u8> {
+    miniz_oxide::deflate::compress_to_vec_zlib(bytes, 1)
+}
+
+/// UTF-8, where the crate's own conversion is Latin-1.
+pub fn text(text: &str) -> Text {
+    Text::from_slice_unchecked(text.as_bytes())
+}
+
+/// Reads the first part of a file, at its full resolution.
+pub struct Decoder<'a>(Reader<Cursor<&'a [u8]>>);
+
+impl<'a> Decoder<'a> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self, Refusal> {
+        let decoder = Self(Reader::read_from_buffered(Cursor::new(bytes), false)?);
+        let header = decoder.header();
+        check_size(header.layer_size.0 as u64, header.layer_size.1 as u64)?;
+        // Each block has an 8-byte entry in the offset table, so a header cannot claim many without bytes.
+        let blocks: usize = decoder.0.headers().iter().map(|header| header.chunk_count).sum();
+        let Vec2(block_width, block_height) = header.max_block_pixel_size().min(header.layer_size);
+        if blocks > bytes.len() / 8
+            || block_width * block_height * header.channels.bytes_per_pixel > MAX_BLOCK_BYTES
+        {
+            return Err(Refusal::damaged("its header claims more pixels than the file holds"));
+        }
+        Ok(decoder)
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.0.headers()[0]
+    }
+
+    pub fn parts(&self) -> usize {
+        self.0.headers().len()
+    }
+
+    pub fn size(&self) -> [u32; 2] {
+        [self.header().layer_size.0 as u32, self.header().layer_size.1 as u32]
+    }
+
+    /// Names and types, in the order that numbers them.
+    pub fn channels(&self) -> Vec<(String, SampleType)> {
+        let describe = |channel: &ChannelDescription| {
+            (String::from_utf8_lossy(channel.name.as_slice()).into_owned(), channel.sample_type)
+        };
+        self.header().channels.list.iter().map(describe).collect()
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&AttributeValue> {
+        self.header().own_attributes.other.get(&text(name))
+    }
+
+    /// Calls `visit` with a channel's number, the index of a pixel, and the samples from there to the right;
+    /// halves are widened to floats. `allocate` runs once the file has shown that it holds pixels of its size.
+    pub fn read<Frame>(
+        self,
+        allocate: impl Fn() -> Frame,
+        mut visit: impl FnMut(&mut Frame, usize, usize, &[u32]),
+    ) -> Result<Frame, Refusal> {
+        let meta_data = self.0.meta_data().clone();
+        let header = &meta_data.headers[0];
+        let chunks =
+            self.0.filter_chunks(false, |_, _, block| block.layer == 0 && block.level == Vec2(0, 0))?;
+        let mut chunks = chunks.collect::<Result<Vec<_>, _>>()?;
+
+        let mut frame = None;
+        let mut corners = Vec::new();
+        let mut words = Vec::new();
+        while !chunks.is_empty() {
+            let batch = chunks.split_off(chunks.len().saturating_sub(if frame.is_some() {
+                BLOCKS_AT_ONCE
+            } else {
+                1
+            }));
+            let decompress = |chunk| UncompressedBlock::decompress_chunk(chunk, &meta_data, false);
+            for block in batch.into_par_iter().map(decompress).collect::<Result<Vec<_>, _>>()? {
+                let is_whole =
+                    block.data.len() == block.index.pixel_size.area() * header.channels.bytes_per_pixel;
+                if !is_whole || block.index.layer != 0 || block.index.level != Vec2(0, 0) {
+                    return Err(Refusal::damaged(
+                        "a block of pixels is not the one that its header promises",
+                    ));
+                }
+                corners.push((block.index.pixel_position.0, block.index.pixel_position.1));
+                for line in block.lines(&header.channels) {
+                    let (channel, Vec2(x, y)) = (line.location.channel, line.location.position);
+                    widen(line.value, header.channels.list[channel].sample_type, &mut words);
+                    visit(frame.get_or_insert_with(&allocate), channel, y * header.layer_size.0 + x, &words);
+                }
+            }
+        }
+        corners.sort_unstable();
+        let is_complete = corners.windows(2).all(|pair| pair[0] != pair[1]);
+        frame.filter(|_| is_complete).ok_or_else(|| Refusal::damaged("some of its pixels are missing"))
+    }
+}
+
+fn widen(bytes: &[u8], sample_type: SampleType, words: &mut Vec<u32>) {
+    words.clear();
+    if sample_type == SampleType::F16 {
+        words.extend(bytes.as_chunks().0.iter().map(|&half| f16::from_ne_bytes(half).to_f32().to_bits()));
+    } else {
+        words.extend(bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
+    }
+}

@@ -1,0 +1,138 @@
+//! From a file to the capture that it holds.
+
+use exr::meta::attribute::{AttributeValue, SampleType};
+
+use super::exr_io::Decoder;
+use super::manifest::{COLOUR_COMPONENTS, Manifest, Shape, Stored, checksum};
+use super::{CHECKSUM, EVIDENCE, FORMAT, FORMAT_VERSION, MANIFEST, SIGHTINGS, TRACES, records, validate};
+use crate::{Capture, Channel, Findings, Refusal, Values};
+
+/// What one attribute may inflate to.
+const MAX_INFLATED_BYTES: usize = 1 << 31;
+
+/// Either attribute will do, so that damage to one does not pass a capture off as a plain image.
+pub fn is_capture(decoder: &Decoder) -> bool {
+    decoder.attribute(FORMAT).or(decoder.attribute(MANIFEST)).is_some()
+}
+
+pub fn capture(decoder: Decoder) -> Result<Capture, Refusal> {
+    match integer(&decoder, FORMAT)? {
+        1..=FORMAT_VERSION => {}
+        ..=0 => return Err(missing(FORMAT)),
+        version => return Err(Refusal::Newer { version }),
+    }
+    let Some(AttributeValue::Text(json)) = decoder.attribute(MANIFEST).cloned() else {
+        return Err(missing(MANIFEST));
+    };
+    let manifest: Manifest =
+        serde_json::from_slice(json.as_slice()).map_err(|error| unreadable(MANIFEST, error))?;
+    let sightings =
+        records::unpack_sightings(&inflate(&decoder, SIGHTINGS)?).ok_or_else(|| missing(SIGHTINGS))?;
+    let evidence =
+        records::unpack_evidence(&inflate(&decoder, EVIDENCE)?).ok_or_else(|| missing(EVIDENCE))?;
+    let traces =
+        serde_json::from_slice(&inflate(&decoder, TRACES)?).map_err(|error| unreadable(TRACES, error))?;
+    let expected_checksum = integer(&decoder, CHECKSUM)?;
+
+    let (beauty, channels) = pixels(decoder, &manifest)?;
+    if checksum(json.as_slice(), &beauty, &channels) != expected_checksum {
+        return Err(Refusal::damaged("its checksum does not match"));
+    }
+    let Manifest { width, height, run, faults, sites, allocations, objects, materials, .. } = manifest;
+    let Manifest { scene_problems, unchecked, excerpts, .. } = manifest;
+    let findings = Findings { faults, sightings, evidence, sites, allocations };
+    let capture = Capture {
+        width,
+        height,
+        beauty,
+        channels,
+        findings,
+        run,
+        objects,
+        materials,
+        scene_problems,
+        unchecked,
+        excerpts,
+        traces,
+    };
+    validate::run(&capture)?;
+    Ok(capture)
+}
+
+fn missing(name: &str) -> Refusal {
+    Refusal::Damaged(format!("{name} is missing or malformed"))
+}
+
+fn unreadable(name: &str, cause: impl std::fmt::Display) -> Refusal {
+    Refusal::Damaged(format!("{name}: {cause}"))
+}
+
+fn integer(decoder: &Decoder, name: &str) -> Result<i32, Refusal> {
+    decoder.attribute(name).and_then(|value| value.to_i32().ok()).ok_or_else(|| missing(name))
+}
+
+fn inflate(decoder: &Decoder, name: &str) -> Result<Vec<u8>, Refusal> {
+    let Some(AttributeValue::Custom { bytes, .. }) = decoder.attribute(name) else {
+        return Err(missing(name));
+    };
+    miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(bytes, MAX_INFLATED_BYTES)
+        .map_err(|error| unreadable(name, error))
+}
+
+/// The picture, and the manifest's channels.
+fn pixels(decoder: Decoder, manifest: &Manifest) -> Result<(Vec<[f32; 3]>, Vec<Channel>), Refusal> {
+    let pixel_count = manifest.width as usize * manifest.height as usize;
+    if pixel_count > 0 && decoder.size() != [manifest.width, manifest.height] {
+        return Err(Refusal::damaged("its size is not the one in its manifest"));
+    }
+    let colour = Stored {
+        name: String::new(),
+        shape: Shape::Vectors,
+        components: COLOUR_COMPONENTS.map(From::from).into(),
+    };
+    let wanted: Vec<&Stored> =
+        manifest.channels.iter().chain(manifest.has_picture.then_some(&colour)).collect();
+    let allocate = || wanted.iter().map(|stored| stored.shape.zeroed(pixel_count)).collect::<Vec<_>>();
+
+    let mut values = if pixel_count == 0 {
+        allocate()
+    } else {
+        let destinations = destinations(&decoder.channels(), &wanted)?;
+        decoder.read(allocate, |values, channel, first_pixel, words| {
+            if let Some((index, component)) = destinations[channel] {
+                let stride = wanted[index].components.len();
+                let slots =
+                    values[index].words_mut()[first_pixel * stride + component..].iter_mut().step_by(stride);
+                slots.zip(words).for_each(|(slot, &word)| *slot = word);
+            }
+        })?
+    };
+    let beauty = match values.pop_if(|_| manifest.has_picture) {
+        Some(Values::Vectors(colours)) => colours,
+        _ => Vec::new(),
+    };
+    let channels =
+        wanted.iter().zip(values).map(|(stored, values)| Channel { name: stored.name.clone(), values });
+    Ok((beauty, channels.collect()))
+}
+
+/// For each of the file's channels, which of `wanted` it belongs to and as which component.
+fn destinations(
+    present: &[(String, SampleType)],
+    wanted: &[&Stored],
+) -> Result<Vec<Option<(usize, usize)>>, Refusal> {
+    let mut destinations = vec![None; present.len()];
+    for (index, stored) in wanted.iter().enumerate() {
+        if stored.components.len() != stored.shape.suffixes().len() {
+            return Err(missing(MANIFEST));
+        }
+        for (component, name) in stored.components.iter().enumerate() {
+            let found = present
+                .iter()
+                .position(|channel| (&channel.0, channel.1) == (name, stored.shape.sample_type()));
+            let free = found.filter(|&channel| destinations[channel].is_none());
+            destinations[free.ok_or_else(|| missing(&format!("channel {name}")))?] = Some((index, component));
+        }
+    }
+    Ok(destinations)
+}
