@@ -1,13 +1,9 @@
-//! The processor's float control register: flushing of subnormals, and the direction of rounding.
+//! The direction of rounding, in the processor's float control register.
 //!
-//! Rust assumes the default mode when it folds constants. What runs under another is either compiled PTX,
-//! traversal, to which subnormals make no difference, or one operation on values that `black_box` hides.
+//! Rust assumes the default direction when it folds constants, so what runs under another has to be one
+//! operation on values that `black_box` hides.
 
 use super::rounding::Rounding;
-
-pub fn flushing_if<T>(flushes: bool, work: impl FnOnce() -> T) -> T {
-    with_bits(if flushes { register::FLUSH } else { 0 }, work)
-}
 
 pub fn rounding<T>(rounding: Rounding, work: impl FnOnce() -> T) -> T {
     let bits = match rounding {
@@ -16,10 +12,6 @@ pub fn rounding<T>(rounding: Rounding, work: impl FnOnce() -> T) -> T {
         Rounding::Up => register::UP,
         Rounding::Zero => register::DOWN | register::UP,
     };
-    with_bits(bits, work)
-}
-
-fn with_bits<T>(bits: u32, work: impl FnOnce() -> T) -> T {
     let before = register::read();
     register::write(before | bits);
     let result = std::hint::black_box(work());
@@ -32,7 +24,6 @@ fn with_bits<T>(bits: u32, work: impl FnOnce() -> T) -> T {
 mod register {
     use std::arch::asm;
 
-    pub const FLUSH: u32 = 1 << 15 | 1 << 6;
     pub const DOWN: u32 = 1 << 13;
     pub const UP: u32 = 1 << 14;
 
@@ -54,7 +45,6 @@ mod register {
 mod register {
     use std::arch::asm;
 
-    pub const FLUSH: u32 = 1 << 24;
     pub const DOWN: u32 = 1 << 23;
     pub const UP: u32 = 1 << 22;
 

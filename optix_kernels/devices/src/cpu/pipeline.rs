@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, Weak};
 
 use rayon::prelude::*;
 
+use super::THREADS;
 use super::bvh::Scene;
 use super::compile::Code;
 use super::runtime::Launch;
 use super::worker::Worker;
-use super::{THREADS, float_mode};
 use crate::{Error, Pipeline, Result, Traversable};
 
 /// Wide enough that two cores seldom write to one cache line, small enough that they finish together.
@@ -76,9 +76,7 @@ impl Pipeline for CpuPipeline {
         let tiles = Tiles { size, next: AtomicU64::new(0) };
         let run = |worker: &mut Worker| {
             let indices = std::iter::from_fn(|| tiles.take()).flatten();
-            let failure =
-                float_mode::flushing_if(self.code.flushes_subnormals, || worker.run(&launch, size, indices));
-            failure.inspect(|_| tiles.drop_the_rest())
+            worker.run(&launch, size, indices).inspect(|_| tiles.drop_the_rest())
         };
         let workers = workers.as_mut_slice();
         let failure = THREADS.install(|| {

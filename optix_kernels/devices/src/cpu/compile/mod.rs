@@ -39,7 +39,6 @@ pub struct Code {
     pub parameters: Option<Buffer>,
     /// What went wrong, for each [`Stop::failure`].
     pub failures: Vec<String>,
-    pub flushes_subnormals: bool,
     _variables: Vec<Buffer>,
     _machine_code: MachineCode,
 }
@@ -57,7 +56,6 @@ struct Shared<'a> {
     addresses: globals::Addresses<'a>,
     isa: OwnedTargetIsa,
     payload_words: usize,
-    flushes_subnormals: bool,
     failures: Mutex<Vec<String>>,
 }
 
@@ -76,7 +74,6 @@ pub fn run(programs: &Programs, memory: &Arc<dyn Memory>) -> Result<Code> {
 
     let shared = Shared {
         module: &module,
-        flushes_subnormals: mostly_flushes(&reach),
         reach,
         addresses,
         isa: host_isa()?,
@@ -98,24 +95,9 @@ pub fn run(programs: &Programs, memory: &Arc<dyn Memory>) -> Result<Code> {
         functions,
         parameters: variables.remove(programs.parameters),
         failures: shared.failures.into_inner().expect("no translation panicked"),
-        flushes_subnormals: shared.flushes_subnormals,
         _variables: variables.into_values().collect(),
         _machine_code: machine_code,
     })
-}
-
-/// A fast-math build puts `.ftz` on nearly all float arithmetic. The processor's own flushing does that for
-/// free, at the price of flushing the few other operations too. Elsewhere each `.ftz` is spelled out.
-fn mostly_flushes(reach: &Reach) -> bool {
-    let is_arithmetic = |instruction: &&Instruction| {
-        matches!(instruction.opcode(), "add" | "sub" | "mul" | "fma")
-            && instruction.mnemonic.ends_with(".f32")
-    };
-    let all = reach.functions.iter().flat_map(|reached| reached.function.instructions());
-    all.filter(is_arithmetic)
-        .map(|instruction| if instruction.mnemonic.contains(".ftz") { 1 } else { -1 })
-        .sum::<i64>()
-        > 0
 }
 
 fn host_isa() -> Result<OwnedTargetIsa> {

@@ -129,7 +129,6 @@ impl Emitter<'_> {
         Ok(self.concatenate(&parts, whole))
     }
 
-    /// Works on the bits, which the processor's flushing of subnormals cannot disturb.
     fn classify(&mut self, operation: &Operation) -> Lowered<Value> {
         let ty = operation.ty()?;
         let (infinity, smallest_normal) = match ty {

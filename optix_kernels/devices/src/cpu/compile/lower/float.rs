@@ -135,7 +135,7 @@ impl Emitter<'_> {
         let smallest_normal = match ty {
             _ if !operation.has("ftz") => return value,
             Type::F16 | Type::F16x2 if operation.opcode != "cvt" => half::f16::MIN_POSITIVE.to_f64(),
-            Type::F32 if !self.shared.flushes_subnormals => f64::from(f32::MIN_POSITIVE),
+            Type::F32 => f64::from(f32::MIN_POSITIVE),
             Type::F64 if operation.has("approx") => f64::MIN_POSITIVE,
             _ => return value,
         };
