@@ -1,18 +1,32 @@
 //! The hotpixel window.
+//!
+//! ```text
+//! source ─Update─► state ─Order─► prepare (a thread) ─► gpu (textures)
+//!    ▲             │ ▲ ▲                │
+//!    │             │ │ └───Prepared─────┘
+//!    │             ▼ │ Command
+//!    │       panels, canvas, keys
+//!    └─Request── effects ◄─Effect── state
+//! ```
+//!
+//! What a capture says and how it is coloured is defined in hotpixel-overlays, for the window and for
+//! exports alike. The UI thread never makes a pass over a frame, and draws only when something has changed.
 #![forbid(unsafe_code)]
 
+mod canvas;
+mod effects;
+mod gpu;
+mod keys;
 mod link;
+mod panels;
+mod prepare;
+mod state;
+mod theme;
+mod viewer;
+mod viewport;
+mod widgets;
+mod window;
 
 pub use link::*;
-
-/// Why there is no window. Its text is one line that names the cause.
-#[derive(Debug, thiserror::Error)]
-pub enum NoWindow {
-    #[error("there is no display")]
-    Display,
-}
-
-/// Runs the window until it is closed. Call it on the main thread. Screenshots go to `output_folder`.
-pub fn show(_link: WindowEnd, _output_folder: std::path::PathBuf) -> Result<(), NoWindow> {
-    Err(NoWindow::Display)
-}
+pub use viewer::Viewer;
+pub use window::{NoWindow, show};

@@ -11,6 +11,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, OnceLock};
 
 use hotpixel_overlays::Capture;
+use hotpixel_overlays::trace::Trace;
 
 /// What the user wants of the source. A drag sends many, so take all that wait before rendering again.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,7 +30,10 @@ pub enum Request {
     /// Gives up the present load, compilation or render, and keeps the last capture.
     Cancel,
     /// Replays one sample of a pixel; `None` is its first failing sample, or else its first.
-    Trace { pixel: [u32; 2], sample: Option<u32> },
+    Trace {
+        pixel: [u32; 2],
+        sample: Option<u32>,
+    },
     /// Shows another of [`Abilities::pictures`] under the overlays.
     Picture(usize),
 }
@@ -57,6 +61,8 @@ pub enum Update {
     Status(Status),
     /// Shown over the last good picture, until `Problem(None)` says that it is mended.
     Problem(Option<Problem>),
+    /// The answer to a [`Request::Trace`].
+    Trace(Result<Arc<Trace>, String>),
 }
 
 /// The requests that the source answers. The window offers no others.
@@ -68,14 +74,17 @@ pub struct Abilities {
     /// [`Request::Pause`], [`Request::Resume`] and [`Request::Cancel`].
     pub pause: bool,
     pub trace: bool,
-    /// The names of the cameras to choose from. The first is the one in use at the start.
+    /// The names of the cameras to choose from.
     pub cameras: Vec<String>,
+    /// The index in `cameras` of the one in use at the start.
+    pub camera: usize,
     /// The names of the application's buffers that could be its picture.
     pub pictures: Vec<String>,
     /// The index in `pictures` of the one shown.
     pub picture: usize,
-    /// The region in force, if the command line gave one.
+    /// The region and the hidden objects at the start, which the command line may have given.
     pub region: Option<[u32; 4]>,
+    pub hidden: BTreeSet<u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -84,7 +93,10 @@ pub enum Status {
     #[default]
     Idle,
     /// `stage` reads like "Loading ToyCar.gltf" or "Rendering"; `progress` is steps done and steps in all.
-    Busy { stage: String, progress: Option<[u32; 2]> },
+    Busy {
+        stage: String,
+        progress: Option<[u32; 2]>,
+    },
     Paused,
     Cancelled,
 }
