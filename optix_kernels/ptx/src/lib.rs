@@ -7,6 +7,7 @@
 
 mod ast;
 mod build;
+pub mod dwarf;
 mod flow;
 mod instruction;
 mod locations;

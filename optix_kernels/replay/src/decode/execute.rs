@@ -1,0 +1,265 @@
+//! The effect of each op on registers and memory, and the origin of each value.
+//!
+//! A copy keeps the origin of its source. So does a NaN computed from a NaN, and an Inf from an Inf: following
+//! a bad value leads straight to the operation that spoiled it.
+
+use hotpixel_overlays::Kind;
+use hotpixel_overlays::trace::{Computed, Value};
+use hotpixel_ptx::{Space, Type};
+
+use super::faults::Event;
+use super::frame::StackVariable;
+use super::machine::Machine;
+use super::shadow::{Datum, flaw_in, is_same_value};
+use crate::program::{Access, Action, Input, Op, Output, Source};
+use crate::recording::Record;
+
+impl<'a> Machine<'a> {
+    pub fn execute(&mut self, op: &'a Op, record: Record) {
+        match &op.action {
+            Action::Nothing => {}
+            Action::Copy => self.derive(op, 0),
+            Action::Offset(by) => self.derive(op, *by),
+            Action::Compute { operation, may_copy } => self.compute(op, record, operation, *may_copy),
+            Action::Intrinsic(name) => {
+                self.hand_over(&op.inputs);
+                self.take_from_optix(op, record, name);
+            }
+            Action::AddressOfStack { symbol, size_bytes } => {
+                if let Some(local_address) = self.take_address(op, record) {
+                    let variables = &mut self.frame().stack_variables;
+                    variables.retain(|variable| variable.symbol != *symbol);
+                    variables.push(StackVariable { symbol: *symbol, local_address, size_bytes: *size_bytes });
+                    self.clear_fresh_stack();
+                }
+            }
+            Action::AddressOfText(text) => {
+                let address = self.take_address(op, record);
+                self.texts.extend(address.map(|address| (address, text.clone())));
+            }
+            Action::ConvertAddress { is_local, to_generic } => {
+                self.convert(op, record, *is_local, *to_generic)
+            }
+            Action::Load(access) => self.load(op, record, access),
+            Action::Store(access) => self.store(op, access),
+            Action::Atomic(access) => {
+                if let Some(address) = self.checked_address(op, access) {
+                    self.shadow.forget(address, access.lane_bytes.into());
+                }
+                self.escape(&op.inputs);
+                self.compute(op, record, "atom", false);
+            }
+            Action::Call { .. } => {
+                self.hand_over(&op.inputs);
+                self.frame().waiting = Some(op);
+            }
+            Action::TraceRay => self.trace_ray(op),
+            Action::Resume => self.resume(op, record),
+            Action::Return => self.leave(),
+            Action::Hit => self.ray_hit(op, record),
+            Action::HitMarker => self.name_hit(op),
+            Action::Printf(parameters) => self.printf(*parameters),
+            Action::Sample | Action::Radiance | Action::Watch(_) | Action::Marker | Action::Assert => {
+                self.mark(op)
+            }
+        }
+    }
+
+    pub fn read(&self, input: Input) -> Option<Datum> {
+        self.frames.last()?.read(input, self.timeline.now())
+    }
+
+    fn derive(&mut self, op: &Op, addend: u64) {
+        let source = op.inputs.first().and_then(|&input| self.read(input));
+        let datum = source.map(|datum| Datum { bits: datum.bits.wrapping_add(addend), ..datum });
+        if let (Some(datum), Some(&input)) = (datum, op.inputs.first())
+            && matches!(input.source, Source::Constant(_))
+            && let Some(kind) = flaw_in(datum.bits, input.ty)
+        {
+            self.faults.see(Event::MadeFlaw(kind));
+        }
+        self.frame().set(op.outputs.first().and_then(|output| output.register), datum);
+    }
+
+    fn compute(&mut self, op: &Op, record: Record, operation: &str, may_copy: bool) {
+        for output in &op.outputs {
+            let origin =
+                record.value(output).and_then(|bits| self.inherited_origin(op, bits, output.ty, may_copy));
+            self.assign(output, record, origin, operation, &op.inputs);
+        }
+    }
+
+    fn inherited_origin(&self, op: &Op, bits: u64, ty: Type, may_copy: bool) -> Option<u32> {
+        let flaw = flaw_in(bits, ty);
+        if flaw.is_none() && !may_copy {
+            return None;
+        }
+        let origin = |&input: &Input| {
+            let datum = self.read(input)?;
+            let is_copy = may_copy && datum.bits == bits && input.ty.size_bytes() == ty.size_bytes();
+            let is_constant = matches!(input.source, Source::Constant(_));
+            let passes_on = is_copy || flaw.is_some() && flaw_in(datum.bits, input.ty) == flaw;
+            (passes_on && !is_constant).then_some(datum.made_at)
+        };
+        op.inputs.iter().find_map(origin)
+    }
+
+    /// Gives an output its recorded value. With no `origin`, this step made it.
+    fn assign(
+        &mut self,
+        output: &Output,
+        record: Record,
+        origin: Option<u32>,
+        operation: &str,
+        inputs: &[Input],
+    ) {
+        let made_at = origin.unwrap_or(self.timeline.now());
+        let datum = record.value(output).map(|bits| Datum { bits, made_at });
+        let new_flaw = datum.filter(|_| origin.is_none()).and_then(|datum| flaw_in(datum.bits, output.ty));
+        new_flaw.into_iter().for_each(|kind| self.faults.see(Event::MadeFlaw(kind)));
+        if (new_flaw.is_some() || output.label.is_some()) && self.timeline.is_keeping() {
+            let computed = Computed {
+                register: output.label.as_deref().unwrap_or_default().to_owned(),
+                operation: operation.to_owned(),
+                operands: inputs.iter().map(|input| self.describe(std::slice::from_ref(input))).collect(),
+                result: self.timeline.describe(&[datum], output.ty),
+            };
+            self.timeline.add_computed(computed, new_flaw.is_some());
+        }
+        self.frame().set(output.register, datum);
+    }
+
+    /// Several inputs are the lanes of a vector.
+    pub fn describe(&self, inputs: &[Input]) -> Value {
+        let lanes: Vec<_> = inputs.iter().map(|&input| self.read(input)).collect();
+        self.timeline.describe(&lanes, inputs.first().map_or(Type::F32, |input| input.ty))
+    }
+
+    fn take_address(&mut self, op: &Op, record: Record) -> Option<u64> {
+        self.compute(op, record, "address", false);
+        record.value(op.outputs.first()?)
+    }
+
+    fn convert(&mut self, op: &Op, record: Record, is_local: bool, to_generic: bool) {
+        let source = op.inputs.first().and_then(|&input| self.read(input));
+        let Some((from, to)) = source.map(|datum| datum.bits).zip(self.take_address(op, record)) else {
+            return;
+        };
+        if is_local {
+            self.frame().generic_from_local =
+                if to_generic { to.wrapping_sub(from) } else { from.wrapping_sub(to) };
+            self.clear_fresh_stack();
+        } else if let Some(text) = self.texts.get(&from) {
+            self.texts.insert(to, text.clone());
+        }
+    }
+
+    /// What earlier frames left on the stack must not pass for this one's variables.
+    fn clear_fresh_stack(&mut self) {
+        for frame in self.frames.last().filter(|frame| !frame.has_written_stack).into_iter() {
+            for variable in &frame.stack_variables {
+                self.shadow.forget(frame.address_of(variable.symbol), variable.size_bytes);
+            }
+        }
+    }
+
+    /// The generic address; `None` if it is unknown, or the checks kept the access from happening.
+    fn checked_address(&mut self, op: &Op, access: &Access) -> Option<u64> {
+        let addresses @ [_, generic] = self.frame().address(access)?;
+        (access.space == Some(Space::Param) || self.faults.allows(op, addresses)).then_some(generic)
+    }
+
+    fn load(&mut self, op: &Op, record: Record, access: &Access) {
+        let lane_bytes = u32::from(access.lane_bytes);
+        let first = self.checked_address(op, access);
+        for (lane, output) in (0..).zip(&op.outputs) {
+            let address = first.map(|first| first.wrapping_add(lane * u64::from(lane_bytes)));
+            let bits = record.value(output);
+            let known = address.and_then(|address| self.shadow.read(address, lane_bytes));
+            let origin = known.zip(bits).filter(|(known, bits)| is_same_value(known.bits, *bits, lane_bytes));
+            let made_at = origin.map_or(self.timeline.now(), |(known, _)| known.made_at);
+            if let (Some(address), Some(bits)) = (address, bits)
+                && known.map_or(!self.shadow.is_full(), |known| known.bits != bits)
+            {
+                self.shadow.write(address, lane_bytes, Some(Datum { bits, made_at }));
+            }
+            self.assign(output, record, origin.map(|_| made_at), "load", &[]);
+        }
+    }
+
+    fn store(&mut self, op: &Op, access: &Access) {
+        let Some(first) = self.checked_address(op, access) else { return };
+        let is_parameter = access.space == Some(Space::Param);
+        let is_private = is_parameter || self.frames.iter().any(|frame| frame.holds(first));
+        self.frame().has_written_stack |= !is_parameter;
+        if !is_private {
+            self.escape(&op.inputs);
+        }
+        for (lane, &input) in (0..).zip(&op.inputs) {
+            let datum = self.read(input).filter(|_| is_private || !self.shadow.is_full());
+            self.shadow.write(
+                first.wrapping_add(lane * u64::from(access.lane_bytes)),
+                access.lane_bytes.into(),
+                datum,
+            );
+        }
+    }
+
+    fn resume(&mut self, op: &Op, record: Record) {
+        self.frame().has_written_stack = true;
+        let waited = self.frame().waiting.take();
+        if let Some(trace) = waited.filter(|op| matches!(op.action, Action::TraceRay)) {
+            self.ray_returned(trace);
+        }
+        self.take_from_optix(op, record, "result");
+    }
+
+    /// Takes the results of a call, which keep their origin if the callee or OptiX passed them on.
+    fn take_from_optix(&mut self, op: &Op, record: Record, operation: &str) {
+        for output in &op.outputs {
+            let returned = output.register.and_then(|register| self.frame().register(register));
+            let returned = returned.filter(|_| matches!(op.action, Action::Resume));
+            let is_it = |known: &Datum| {
+                record
+                    .value(output)
+                    .is_some_and(|bits| is_same_value(known.bits, bits, output.ty.size_bytes()))
+            };
+            let origin = self.handed_over.into_iter().chain(returned).find(is_it).map(|known| known.made_at);
+            self.assign(output, record, origin, operation, &[]);
+        }
+    }
+
+    /// Payloads are integers, so any bits that would be a NaN or an Inf count, but for -1.
+    pub fn hand_over(&mut self, inputs: &[Input]) {
+        let words = inputs.iter().filter(|input| input.ty.size_bytes() == 4).filter_map(|&it| self.read(it));
+        let mut flawed =
+            words.filter(|word| word.bits != u64::from(u32::MAX) && flaw_in(word.bits, Type::F32).is_some());
+        self.handed_over = flawed.next().or(self.handed_over);
+    }
+
+    pub fn escape(&mut self, inputs: &[Input]) {
+        for &input in inputs {
+            let as_float = if input.ty.size_bytes() == 4 { Type::F32 } else { input.ty };
+            let flawed = |datum: Datum| Some((flaw_in(datum.bits, as_float)?, datum.made_at));
+            let escaped: Option<(Kind, u32)> = self.read(input).and_then(flawed);
+            escaped.into_iter().for_each(|(kind, made_at)| self.faults.see(Event::Escaped { kind, made_at }));
+        }
+    }
+
+    fn mark(&mut self, op: &Op) {
+        self.escape(&op.inputs);
+        let first = op.inputs.first().and_then(|&input| self.read(input)).map(|datum| datum.bits);
+        match &op.action {
+            Action::Sample => self.timeline.trace.sample = first.unwrap_or(0) as u32,
+            Action::Radiance => {
+                self.timeline.trace.radiance = op.inputs.get(..3).map(|rgb| self.describe(rgb))
+            }
+            Action::Watch(name) if self.timeline.is_keeping() => {
+                let (operation, result) = (format!("watch {name}"), self.describe(&op.inputs));
+                self.timeline.add_computed(Computed { operation, result, ..Computed::default() }, true);
+            }
+            Action::Assert if first.unwrap_or(0) == 0 => self.faults.see(Event::FailedAssertion),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Values with their origins, and memory as far as the thread's own loads and stores reveal it.
+
+use hotpixel_overlays::Kind;
+use hotpixel_ptx::Type;
+use rustc_hash::FxHashMap;
+
+const PAGE_BYTES: u64 = 64;
+/// A loop over a large array must not fill the host's memory.
+const MAX_PAGES: usize = 1 << 17;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Datum {
+    pub bits: u64,
+    /// The number of the step that made it, counting dropped steps too.
+    pub made_at: u32,
+}
+
+/// The low bytes of `bits`.
+pub fn truncate(bits: u64, size_bytes: u32) -> u64 {
+    bits & u64::MAX >> (64 - 8 * size_bytes.min(8))
+}
+
+pub fn as_float(bits: u64, size_bytes: u32) -> f64 {
+    match size_bytes {
+        2 => half::f16::from_bits(bits as u16).into(),
+        4 => f32::from_bits(bits as u32).into(),
+        _ => f64::from_bits(bits),
+    }
+}
+
+pub fn flaw_of(value: f64) -> Option<Kind> {
+    (!value.is_finite()).then_some(if value.is_nan() { Kind::Nan } else { Kind::Inf })
+}
+
+/// `None` for a finite float, and for an integer whatever its bits.
+pub fn flaw_in(bits: u64, ty: Type) -> Option<Kind> {
+    let is_scalar_float = matches!(ty, Type::F16 | Type::F32 | Type::F64);
+    is_scalar_float.then(|| flaw_of(as_float(bits, ty.size_bytes()))).flatten()
+}
+
+/// The checks write into the payload of a NaN as it travels, so all NaNs count as the same value.
+pub fn is_same_value(a: u64, b: u64, size_bytes: u32) -> bool {
+    let is_nan = |bits| size_bytes >= 4 && as_float(bits, size_bytes).is_nan();
+    truncate(a ^ b, size_bytes) == 0 || is_nan(a) && is_nan(b)
+}
+
+#[derive(Clone, Copy)]
+struct Byte {
+    value: u8,
+    made_at: u32,
+}
+
+#[derive(Default)]
+pub struct Shadow {
+    pages: FxHashMap<u64, Box<[Option<Byte>; PAGE_BYTES as usize]>>,
+}
+
+impl Shadow {
+    /// `None` unless every byte is known.
+    pub fn read(&self, address: u64, size_bytes: u32) -> Option<Datum> {
+        let mut datum = Datum { bits: 0, made_at: 0 };
+        let mut shift = 0;
+        for (page, range) in pieces(address, size_bytes.min(8).into()) {
+            for byte in &self.pages.get(&page)?[range] {
+                let byte = (*byte)?;
+                datum.bits |= u64::from(byte.value) << shift;
+                datum.made_at = datum.made_at.max(byte.made_at);
+                shift += 8;
+            }
+        }
+        Some(datum)
+    }
+
+    pub fn write(&mut self, address: u64, size_bytes: u32, datum: Option<Datum>) {
+        let Some(Datum { bits, made_at }) = datum.filter(|_| size_bytes <= 8) else {
+            return self.forget(address, size_bytes.into());
+        };
+        let mut values = bits.to_le_bytes().into_iter();
+        for (page, range) in pieces(address, size_bytes.into()) {
+            let page = self.pages.entry(page).or_insert_with(|| Box::new([None; _]));
+            page[range].fill_with(|| values.next().map(|value| Byte { value, made_at }));
+        }
+    }
+
+    pub fn forget(&mut self, address: u64, size_bytes: u64) {
+        for (page, range) in pieces(address, size_bytes) {
+            self.pages.get_mut(&page).into_iter().for_each(|page| page[range.clone()].fill(None));
+        }
+    }
+
+    pub fn copy(&mut self, from: u64, to: u64, size_bytes: u64) {
+        let word_bytes = if size_bytes.is_multiple_of(4) { 4 } else { 1 };
+        for offset in (0..size_bytes).step_by(word_bytes as usize) {
+            // A struct's padding is never written, so a word may be known only in part.
+            match self.read(from + offset, word_bytes) {
+                None => (offset..offset + u64::from(word_bytes))
+                    .for_each(|byte| self.write(to + byte, 1, self.read(from + byte, 1))),
+                word => self.write(to + offset, word_bytes, word),
+            }
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.pages.len() >= MAX_PAGES
+    }
+}
+
+/// The pages that a range touches, each with its part of the range.
+fn pieces(address: u64, size_bytes: u64) -> impl Iterator<Item = (u64, std::ops::Range<usize>)> {
+    let end = address.saturating_add(size_bytes);
+    (address / PAGE_BYTES..end.div_ceil(PAGE_BYTES)).map(move |page| {
+        let start = page * PAGE_BYTES;
+        (page, address.saturating_sub(start) as usize..(end - start).min(PAGE_BYTES) as usize)
+    })
+}
