@@ -34,7 +34,7 @@ impl Camera {
 
         let bounds = bounds.or_unit_cube();
         let size = bounds.size() / bounds.size().max_element();
-        let backward = match size.cmplt(Vec3::splat(0.1)).into() {
+        let backward = match size.to_array().map(|side| side < 0.1) {
             [_, _, true] => Vec3::new(0.15, 0.1, 1.0),
             [_, true, _] => Vec3::new(0.15, 1.0, 0.6),
             [true, _, _] => Vec3::new(1.0, 0.1, 0.15),

@@ -37,6 +37,8 @@ pub struct Scene {
     pub cameras: Vec<Camera>,
     /// Of the finite vertices of all instances, in world space.
     pub bounds: Bounds,
+    /// Whether the scene is best seen from -Z: a room that is open there, or a sheet that faces that way.
+    pub faces_backward: bool,
     pub problems: Vec<Problem>,
     /// Remarks on valid data, such as features that are not rendered.
     pub notices: Vec<String>,
@@ -75,7 +77,18 @@ impl Scene {
 
     /// The file's first camera, or else one that frames the scene in a picture of this width over height.
     pub fn default_camera(&self, aspect_ratio: f32) -> Camera {
-        self.cameras.first().cloned().unwrap_or_else(|| Camera::framing(self.bounds, aspect_ratio))
+        self.cameras.first().cloned().unwrap_or_else(|| self.framing_camera(aspect_ratio))
+    }
+
+    /// A camera that shows the whole scene from its open side.
+    pub fn framing_camera(&self, aspect_ratio: f32) -> Camera {
+        let mut camera = Camera::framing(self.bounds, aspect_ratio);
+        if self.faces_backward {
+            let center = Affine3A::from_translation(self.bounds.center());
+            let half_turn = center * Affine3A::from_rotation_y(std::f32::consts::PI) * center.inverse();
+            camera.world_from_camera = half_turn * camera.world_from_camera;
+        }
+        camera
     }
 
     /// Lights the scene with `environment`, taking over its problems and its file.

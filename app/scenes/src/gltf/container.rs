@@ -1,0 +1,117 @@
+//! From a file's bytes to its JSON document and its binary chunk.
+//!
+//! ```text
+//! GLB:  "glTF" version length │ length "JSON" text │ length "BIN\0" bytes │ other chunks
+//! ```
+
+use bytes::{Buf, Bytes};
+
+use super::schema::{Document, Header};
+use crate::builder::Builder;
+use crate::error::malformed;
+use crate::{Cause, text};
+
+pub fn read(file: Bytes, builder: &mut Builder) -> Result<(Document, Option<Bytes>), Cause> {
+    if file.starts_with(b"glTF") {
+        let (json, binary) = split_glb(file, builder)?;
+        // Some exporters pad the text with zeros, not spaces.
+        let end = json.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        return Ok((parse(&json[..end])?, binary));
+    }
+    if !text::without_bom(&file)?.trim_ascii_start().starts_with(b"{") {
+        return Err(malformed!("it starts with neither GLB's magic number (\"glTF\") nor a JSON object"));
+    }
+    Ok((parse(&file)?, None))
+}
+
+fn split_glb(mut rest: Bytes, builder: &mut Builder) -> Result<(Bytes, Option<Bytes>), Cause> {
+    let file_bytes = rest.len();
+    if file_bytes < 12 {
+        return Err(Cause::Truncated("it ends inside the GLB header".to_owned()));
+    }
+    let [_magic, version, length] = [(); 3].map(|()| rest.get_u32_le() as usize);
+    if version != 2 {
+        return Err(Cause::Unsupported(format!("version {version} of GLB")));
+    }
+    if length < file_bytes {
+        builder.problem(format!(
+            "the GLB header gives a length of {length} bytes, but the file has {file_bytes}"
+        ));
+        rest.truncate(length.saturating_sub(12));
+    }
+
+    let (mut json, mut binary) = (None, None);
+    while !rest.is_empty() {
+        if rest.len() < 8 {
+            return Err(Cause::Truncated("it ends inside the header of a GLB chunk".to_owned()));
+        }
+        let (chunk_bytes, kind) = (rest.get_u32_le() as usize, rest.get_u32_le().to_le_bytes());
+        let name = kind.escape_ascii().to_string().replace("\\x00", "");
+        if chunk_bytes > rest.len() {
+            let left = rest.len();
+            return Err(Cause::Truncated(format!(
+                "the {name} chunk's length is {chunk_bytes} bytes, but {left} are left"
+            )));
+        }
+        if !chunk_bytes.is_multiple_of(4) {
+            builder.problem(format!("the {name} chunk's length, {chunk_bytes}, is not aligned to 4 bytes"));
+        }
+        let chunk = rest.split_to(chunk_bytes);
+        match &kind {
+            b"JSON" => json = json.or(Some(chunk)),
+            b"BIN\0" => binary = binary.or(Some(chunk)),
+            _ => {}
+        }
+    }
+    if length > file_bytes {
+        return Err(Cause::Truncated(format!(
+            "its header gives a length of {length} bytes, but it has {file_bytes}"
+        )));
+    }
+    Ok((json.ok_or_else(|| malformed!("the GLB file has no JSON chunk"))?, binary))
+}
+
+fn parse(json: &[u8]) -> Result<Document, Cause> {
+    let json = text::without_bom(json)?;
+    let document = serde_json::from_slice::<Document>(json).map_err(|error| {
+        // glTF 1.0 has objects where 2.0 has arrays, so its version explains more than the error does.
+        let header = serde_json::from_slice::<Header>(json).ok();
+        header
+            .and_then(|header| check_version(&header.asset.version).err())
+            .unwrap_or_else(|| explain(json, &error))
+    })?;
+    check_version(&document.asset.version)?;
+    Ok(document)
+}
+
+fn check_version(version: &str) -> Result<(), Cause> {
+    match version.split('.').next() {
+        Some("2") => Ok(()),
+        Some("") => Err(malformed!("the JSON is not glTF: it has no asset.version")),
+        _ => Err(Cause::Unsupported(format!("version {version} of glTF"))),
+    }
+}
+
+fn explain(json: &[u8], error: &serde_json::Error) -> Cause {
+    if error.is_eof() {
+        return Cause::Truncated(format!("the JSON breaks off at line {}", error.line()));
+    }
+    let lines_before = json.split_inclusive(|&byte| byte == b'\n').take(error.line().saturating_sub(1));
+    let offset = lines_before.map(<[u8]>::len).sum::<usize>() + error.column().saturating_sub(1);
+    let (before, after) = json.split_at(offset.min(json.len()));
+    let is_delimiter = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"+-.".contains(byte);
+    let word =
+        [before.rsplit(is_delimiter).next(), after.split(is_delimiter).next()].map(Option::unwrap_or_default);
+    let word = String::from_utf8_lossy(&word.concat()).into_owned();
+    let key = String::from_utf8_lossy(before.rsplit(|&byte| byte == b'"').nth(1).unwrap_or_default());
+    match word.parse::<f64>() {
+        Ok(number) if !number.is_finite() => {
+            malformed!(
+                "line {}: {word} in \"{key:.40}\" is not finite ({number}), so it is out of range",
+                error.line()
+            )
+        }
+        _ if error.is_syntax() => malformed!("invalid JSON: {error}"),
+        _ => malformed!("invalid glTF near \"{key:.40}\": {error}"),
+    }
+}
