@@ -15,7 +15,7 @@ fn the_wheel_zooms_about_the_cursor() {
         unit: MouseWheelUnit::Line,
         delta: vec2(0.0, 3.0),
         phase: TouchPhase::Move,
-        source: MouseWheelSource::default(),
+        source: MouseWheelSource::Wheel,
         modifiers: Modifiers::NONE,
     });
     session.settle();
