@@ -1,0 +1,82 @@
+//! Cuts a frame into launches short enough to pause, cancel and show.
+//!
+//! A launch is several samples of the whole region where the device is fast, and one sample of a band of rows
+//! where it is slow. Each pixel gets its samples in order either way, so the picture does not depend on timing.
+
+use std::ops::Range;
+use std::time::Duration;
+
+const LAUNCH_SECONDS: f64 = 0.05;
+/// How much larger than the last a launch may be, in case the last one saw only sky.
+const MAX_GROWTH: f64 = 8.0;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Batch {
+    /// Counted from the top of the region.
+    pub rows: Range<u32>,
+    pub samples: Range<u32>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Pacer {
+    /// Every pixel has this many samples, and those in the first `rows_ahead` rows have one more.
+    pub samples: u32,
+    pub rows_ahead: u32,
+    /// The size of the next launch, in paths.
+    budget: f64,
+}
+
+impl Pacer {
+    pub fn new(first_launch_paths: u32) -> Self {
+        Self { samples: 0, rows_ahead: 0, budget: first_launch_paths.into() }
+    }
+
+    /// Starts again from no samples, at the speed learnt so far.
+    pub fn restart(&mut self) {
+        (self.samples, self.rows_ahead) = (0, 0);
+    }
+
+    /// The next launch towards `total` samples, which must be more than there are.
+    pub fn next(&self, [width, height]: [u32; 2], total: u32) -> Batch {
+        let rows = (self.budget / f64::from(width)).max(1.0) as u32;
+        let count = if self.rows_ahead == 0 { (rows / height).clamp(1, total - self.samples) } else { 1 };
+        Batch {
+            rows: self.rows_ahead..self.rows_ahead.saturating_add(rows).min(height),
+            samples: self.samples..self.samples + count,
+        }
+    }
+
+    pub fn finish(&mut self, batch: &Batch, [width, height]: [u32; 2], took: Duration) {
+        let paths = f64::from(width) * batch.rows.len() as f64 * batch.samples.len() as f64;
+        self.budget = (paths * LAUNCH_SECONDS / took.as_secs_f64()).min(self.budget.max(paths * MAX_GROWTH));
+        self.rows_ahead = batch.rows.end % height;
+        if self.rows_ahead == 0 {
+            self.samples = batch.samples.end;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_gets_every_sample_once_and_in_order_at_any_speed() {
+        for seconds_per_path in [1e-9, 1e-6, 1e-4, 1.0] {
+            let (size, total) = ([40, 30], 100);
+            let mut pacer = Pacer::new(100);
+            let mut samples_of_row = [0; 30];
+            while pacer.samples < total {
+                let batch = pacer.next(size, total);
+                for row in batch.rows.clone() {
+                    assert_eq!(samples_of_row[row as usize], batch.samples.start);
+                    samples_of_row[row as usize] = batch.samples.end;
+                }
+                let seconds = seconds_per_path * (40 * batch.rows.len() * batch.samples.len()) as f64;
+                assert!(seconds <= 1.01 * LAUNCH_SECONDS || batch.rows.len() <= 2);
+                pacer.finish(&batch, size, Duration::from_secs_f64(seconds));
+            }
+            assert_eq!(samples_of_row, [total; 30]);
+        }
+    }
+}

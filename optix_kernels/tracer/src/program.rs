@@ -1,0 +1,61 @@
+//! The tracer compiled for one device, with the recorder that its checks write to.
+
+use hotpixel_devices::{Device, HitGroup, Pipeline, Programs};
+use hotpixel_instrument::{Checks, Launch, Mapping, Options, Progress, Recorder};
+use hotpixel_ptx::Module;
+
+use crate::Result;
+use crate::kernel::{Features, specialize};
+use crate::upload::layout::Params;
+
+/// Every ray starts in the ray generation program.
+const MAX_TRACE_DEPTH: u32 = 1;
+
+/// What a module is compiled with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Variant {
+    pub features: Features,
+    pub checks: Checks,
+    /// See [`Options::trace_origins`].
+    pub trace_origins: bool,
+}
+
+pub struct Program {
+    pipeline: Box<dyn Pipeline>,
+    pub recorder: Recorder,
+    pub variant: Variant,
+}
+
+impl Program {
+    pub fn compile(device: &dyn Device, mut module: Module, variant: Variant) -> Result<Self> {
+        let Variant { features, checks, trace_origins } = variant;
+        specialize(&mut module, features);
+        let mut recorder = Recorder::new(device.memory())?;
+        let options = Options { module_name: "tracer.ptx", checks, whole_pipeline: true, trace_origins };
+        let pipeline = device.compile(&Programs {
+            ptx: &recorder.instrument(module, &options)?.ptx,
+            parameters: "hotpixel_params",
+            raygen: "__raygen__path",
+            miss: &["__miss__nothing"],
+            hit_groups: &[HitGroup {
+                closest_hit: Some("__closesthit__record"),
+                any_hit: Some("__anyhit__cutout"),
+            }],
+            payload_words: 5,
+            max_trace_depth: MAX_TRACE_DEPTH,
+        })?;
+        Ok(Self { pipeline, recorder, variant })
+    }
+
+    /// `origin` is the recorder's pixel for launch index 0,0.
+    pub fn launch(&mut self, params: &Params, origin: [u32; 2], size: [u32; 2]) -> Result<Progress> {
+        let mapping = Mapping::Grid { origin };
+        self.recorder.begin_launch(&Launch {
+            size: [size[0], size[1], 1],
+            mapping,
+            max_trace_depth: MAX_TRACE_DEPTH,
+        })?;
+        self.pipeline.launch(bytemuck::bytes_of(params), size)?;
+        Ok(self.recorder.end_launch()?)
+    }
+}
