@@ -60,7 +60,7 @@ mod tests {
         assert_eq!(number(1.000_000_1_f32.into()), "1.0000001");
         assert_eq!(number(1.000_000_000_1), "1.0000000001");
         assert_eq!(number(3e38_f32.into()), "3e38");
-        assert_eq!(number(-1e-30_f32.into()), "-1e-30");
+        assert_eq!(number((-1e-30_f32).into()), "-1e-30");
         assert_eq!([f64::NAN, f64::NEG_INFINITY, -0.0].map(number), ["NaN", "-inf", "-0"]);
         assert_eq!(rounded(0.123_456), "0.1235");
     }

@@ -1,0 +1,114 @@
+use std::fs;
+use std::path::Path;
+
+use hotpixel_overlays::*;
+use tempfile::tempdir;
+
+use crate::sample::{self, LONE_PIXEL};
+
+fn listing(folder: &Path) -> String {
+    let mut names: Vec<_> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names.join(" ")
+}
+
+fn healthy() -> Capture {
+    Capture { findings: Findings::default(), ..sample::capture() }
+}
+
+#[test]
+fn the_summary_reads_like_a_compilers() {
+    insta::assert_snapshot!(summary(&sample::capture(), false));
+}
+
+#[test]
+fn users_text_cannot_drive_the_terminal() {
+    let mut capture = sample::capture();
+    let hostile = "é\x1b[2J\x07\r";
+    capture.objects[0].name = hostile.into();
+    capture.findings.allocations[0].label = hostile.into();
+    capture.findings.faults[2].place.file = hostile.into();
+    capture.scene_problems[0].message = hostile.into();
+    capture.add_excerpts(|_| Some(format!("{}\n", hostile.repeat(9)).repeat(5)));
+    assert!(summary(&capture, false).chars().all(|character| character == '\n' || !character.is_control()));
+}
+
+#[test]
+fn commands_are_quoted_for_the_shell() {
+    let arguments = ["a.glb", "3,3", "my car", "it's", "$HOME", ""].map(String::from);
+    assert_eq!(shell_line(&arguments), r"a.glb 3,3 'my car' 'it'\''s' '$HOME' ''");
+}
+
+#[test]
+fn the_folder_gets_a_picture_for_each_kind_found_with_its_pixels_in_place() {
+    let folder = tempdir().unwrap();
+    write_outputs(&sample::capture(), folder.path()).unwrap();
+    assert_eq!(
+        listing(folder.path()),
+        "beauty.png capture.exr crops.png depth.png inf.png nan.png out_of_bounds.png overlay.png report.json"
+    );
+    let picture = |name| image::open(folder.path().join(name)).unwrap().into_rgb8();
+    assert_eq!(picture("beauty.png").dimensions(), (240, 120));
+    assert_eq!(picture("inf.png").get_pixel(LONE_PIXEL[0], LONE_PIXEL[1]).0, Kind::Inf.colour());
+    assert_eq!(picture("overlay.png").get_pixel(30, 40).0, Kind::Nan.colour());
+    assert_ne!(picture("inf.png").get_pixel(30, 40).0, Kind::Nan.colour());
+    let report = fs::read_to_string(folder.path().join("report.json")).unwrap();
+    insta::assert_snapshot!(report.replace(env!("CARGO_PKG_VERSION"), "VERSION"));
+}
+
+#[test]
+fn a_capture_without_pixels_still_has_its_report() {
+    let folder = tempdir().unwrap();
+    let mut capture = Capture::default();
+    let cause = Cause::Message("the vertex buffer was freed".into());
+    let place = Frame { function: "optixAccelBuild".into(), ..Frame::default() };
+    capture.findings.faults.push(Fault {
+        kind: Kind::OutOfBounds,
+        place,
+        pixels: 0,
+        events: 1,
+        first_pixel: None,
+        cause,
+    });
+    write_outputs(&capture, folder.path()).unwrap();
+    assert_eq!(listing(folder.path()), "capture.exr out_of_bounds.png overlay.png report.json");
+    assert!(summary(&capture, false).contains("in optixAccelBuild"));
+}
+
+#[test]
+fn an_earlier_runs_outputs_go_and_the_users_files_stay() {
+    let folder = tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    for name in ["depth.png", "assert.png", "notes.txt"] {
+        fs::write(path(name), "mine").unwrap();
+    }
+    let written = write_outputs(&sample::capture(), folder.path()).unwrap();
+    assert_eq!(written.moved_aside, [(path("depth.png"), path("depth.kept-1.png"))]);
+    save_screenshot(&sample::capture(), &View::default(), folder.path()).unwrap();
+
+    assert_eq!(write_outputs(&healthy(), folder.path()).unwrap().moved_aside, []);
+    assert_eq!(
+        listing(folder.path()),
+        "assert.png beauty.png capture.exr depth.kept-1.png depth.png notes.txt overlay.png report.json screenshot-1.png"
+    );
+    assert_eq!(fs::read(path("depth.kept-1.png")).unwrap(), b"mine");
+}
+
+#[test]
+fn screenshots_never_overwrite() {
+    let (folder, capture) = (tempdir().unwrap(), sample::capture());
+    fs::write(folder.path().join("screenshot-2.png"), "mine").unwrap();
+    for _ in 0..2 {
+        save_screenshot(&capture, &View::failures(&capture), folder.path()).unwrap();
+        save_crops(&capture, &View::default(), folder.path()).unwrap();
+    }
+    assert_eq!(
+        listing(folder.path()),
+        "crops-1.png crops-2.png screenshot-1.png screenshot-2.png screenshot-3.png"
+    );
+    assert_eq!(fs::read(folder.path().join("screenshot-2.png")).unwrap(), b"mine");
+    assert!(matches!(save_crops(&healthy(), &View::default(), folder.path()), Err(Error::NothingToCrop)));
+}
