@@ -18,6 +18,7 @@ pub fn rewrite(
     sites: &mut Sites,
     needs: &mut Needs,
 ) -> Result<()> {
+    hotpixel_ptx::dwarf::fill_inlining_chains(module);
     let mut lines = Lines::new(std::mem::take(&mut module.locations), options.module_name);
     let mut shapes = Shapes::default();
     for function in module.functions_mut() {

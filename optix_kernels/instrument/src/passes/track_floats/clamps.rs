@@ -51,7 +51,7 @@ impl Clamps {
         let count = rewriter.function.registers.len();
         let mut clamps = Self { integers: vec![false; count], ..Self::default() };
         let instructions = || body.iter().filter_map(original);
-        instructions().for_each(|instruction| clamps.note_sides(instruction, definitions));
+        instructions().rev().for_each(|instruction| clamps.note_sides(instruction, definitions));
 
         let (mut flows, mut integer_flows) = (Edges::default(), Edges::default());
         let [mut from_clamp, mut stored] = [(); 2].map(|()| vec![false; count]);
@@ -103,8 +103,12 @@ impl Clamps {
         clamps
     }
 
+    /// Sides pair up from the last, so that a lone `fmaxf` before a clamp still discards a NaN.
     fn note_sides(&mut self, outer: &Instruction, definitions: &Definitions) {
         let Rule::MinMax(operands) = Rule::of(outer, definitions) else { return };
+        if self.hides_nan(outer) {
+            return;
+        }
         for inner in operands.iter().filter_map(|operand| definitions.source(operand)) {
             if matches!(Rule::of(inner, definitions), Rule::MinMax(_)) && inner.opcode() != outer.opcode() {
                 self.sides.extend([inner, outer].iter().filter_map(|side| side.destination()?.register()));

@@ -1,0 +1,91 @@
+//! Markers, the mapping of launches to pixels, and full tables.
+
+use std::sync::Arc;
+
+use hotpixel_devices::Device;
+use hotpixel_instrument::{Checks, Launch, Mapping, Options};
+use hotpixel_overlays::{Kind::*, Values};
+
+use crate::harness::{Case, OPTIONS, program};
+
+crate::on_both_devices!(
+    markers_fill_channels_and_name_what_a_fault_was_found_on,
+    launch_indices_map_to_pixels,
+    counts_stay_exact_when_the_details_are_full,
+    only_the_chosen_kinds_are_reported,
+);
+
+pub const MARKERS: &str = "
+    //hotpixel marker.sample 6;
+    //hotpixel marker.hit 4, %i;
+    div.rn.f32 %f1, %x, %x; setp.ne.u32 %p1, %i, 3; selp.u32 %r1, 1, 0, %p1;
+    //hotpixel marker.first_hit 4, %i, 2, %x, %x, %x, 0f3F000000, %x;
+    //hotpixel marker.watch \"x\", %x;
+    //hotpixel marker.assert %r1, \"i != 3\";
+    //hotpixel marker.radiance %f1, %f1, %f1, %i;";
+
+fn markers_fill_channels_and_name_what_a_fault_was_found_on(device: &Arc<dyn Device>) {
+    let ptx = program("", MARKERS);
+    let outcome =
+        Case { options: Options { whole_pipeline: true, ..OPTIONS }, launches: 2, ..Case::new(&ptx) }
+            .run(device);
+    assert_eq!(outcome.faults(), [(Nan, 3, 1), (Assert, 6, 1)]);
+    let evidence = outcome.evidence(Assert);
+    assert_eq!((evidence.launch, evidence.sample, evidence.object, evidence.primitive), (0, 6, 4, 3));
+    assert_eq!(outcome.capture.findings.sites[evidence.site as usize].subject, "i != 3");
+
+    let channel =
+        |name: &str| &outcome.capture.channels.iter().find(|channel| channel.name == name).unwrap().values;
+    assert_eq!(channel("depth"), &Values::Counts((0..8).collect()));
+    assert_eq!(channel("primitive"), &Values::Ids((0..8).collect()));
+    assert_eq!(channel("uv"), &Values::Pairs((0..8).map(|x| [0.5, x as f32]).collect()));
+    assert_eq!(channel("watch.x"), &Values::Scalars((0..8).map(|x| x as f32).collect()));
+    assert!(matches!(channel("cost"), Values::Scalars(cycles) if cycles.iter().all(|&cycles| cycles > 0.0)));
+}
+
+fn launch_indices_map_to_pixels(device: &Arc<dyn Device>) {
+    let ptx = program("", "setp.ge.u32 %p1, %i, 5; @%p1 st.global.u32 [%out+-4], %i;");
+    let pixels = |frame, mapping| {
+        let launch = Launch { size: [8, 1, 1], mapping, max_trace_depth: 1 };
+        let findings = Case { frame, launch, ..Case::new(&ptx) }.run(device).capture.findings;
+        assert_eq!(findings.faults[0].events, 3);
+        (
+            findings.faults[0].first_pixel,
+            findings.sightings.iter().map(|s| (s.pixel, s.events)).collect::<Vec<_>>(),
+        )
+    };
+    assert_eq!(pixels([10, 3], Mapping::Grid { origin: [3, 2] }), (Some([8, 2]), vec![(28, 1), (29, 1)]));
+    assert_eq!(
+        pixels([2, 2], Mapping::Folded { threads_per_pixel: 2 }),
+        (Some([0, 1]), vec![(2, 1), (3, 2)])
+    );
+    assert_eq!(pixels([0, 0], Mapping::Unmapped), (None, vec![]));
+}
+
+fn counts_stay_exact_when_the_details_are_full(device: &Arc<dyn Device>) {
+    let overruns: String =
+        (0..9).map(|line| format!("st.global.u32 [%out+{}], %i;\n", 1024 + 4 * line)).collect();
+    let ptx = program("", &format!("{overruns} ld.global.u32 %r1, [%in+2]; st.global.u32 [%out], %r1;"));
+    let launch =
+        Launch { size: [128, 128, 1], mapping: Mapping::Grid { origin: [0, 0] }, max_trace_depth: 1 };
+    let findings =
+        Case { frame: [128, 128], launch, launches: 2, ..Case::new(&ptx) }.run(device).capture.findings;
+    assert_eq!(findings.faults.len(), 10);
+    assert!(findings.faults.iter().all(|fault| (fault.pixels, fault.events) == (128 * 128, 2 * 128 * 128)));
+    assert!(findings.sightings.iter().any(|sighting| sighting.evidence.is_none()));
+    // The first overrun, and the only misaligned load.
+    assert!(
+        findings.sightings.chunks(10).all(|pixel| pixel[0].evidence.is_some() && pixel[9].evidence.is_some())
+    );
+}
+
+fn only_the_chosen_kinds_are_reported(device: &Arc<dyn Device>) {
+    let ptx = program(
+        "",
+        "div.rn.f32 %f1, %x, %x; st.global.f32 [%mine], %f1;\n rcp.rn.f32 %f2, %x; st.global.f32 [%mine+32], %f2;",
+    );
+    let faults =
+        |checks| Case { options: Options { checks, ..OPTIONS }, ..Case::new(&ptx) }.run(device).faults();
+    assert_eq!(faults(Checks::NONE.with(Inf)), [(Inf, 2, 1)]);
+    assert_eq!(faults(Checks::NONE), []);
+}
