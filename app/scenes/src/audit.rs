@@ -36,10 +36,25 @@ pub fn non_finite(accessor: &Accessor) -> Option<String> {
     })
 }
 
-pub fn zero_normals(normals: &Accessor) -> Option<String> {
+pub fn zero_normals(normals: &Accessor, matters: impl Fn(usize) -> bool) -> Option<String> {
     first_flaw(normals, |index| {
-        (normals.get::<Vec3>(index)?.length_squared() == 0.0).then_some("is a normal of zero length")
+        let is_zero = normals.get::<Vec3>(index)?.length_squared() == 0.0;
+        (is_zero && matters(index)).then_some("is a normal of zero length, not of unit length")
     })
+}
+
+/// Leaves out the normals that no triangle with an area uses: exporters write zero where a face has none.
+pub fn visible_zero_normals(scene: &Scene, mesh: &Mesh) -> Option<String> {
+    let (normals, positions) = (&scene[mesh.normals?], scene[mesh.positions].elements::<Vec3>());
+    zero_normals(normals, |_| !positions.is_empty())?;
+    let mut is_visible = vec![false; positions.len()];
+    for triangle in scene.clamped_triangles(mesh).iter() {
+        let [a, b, c] = triangle.map(|vertex| positions[vertex as usize]);
+        for &vertex in triangle {
+            is_visible[vertex as usize] |= (b - a).cross(c - a) != Vec3::ZERO;
+        }
+    }
+    zero_normals(normals, |vertex| is_visible.get(vertex) == Some(&true))
 }
 
 /// Holds the indices against the shortest attribute.

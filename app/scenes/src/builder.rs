@@ -28,7 +28,7 @@ pub struct Builder {
     references: HashMap<PathBuf, Bytes>,
     noticed: HashSet<String>,
     unlisted: Option<(usize, bool)>,
-    audited_normals: HashSet<AccessorId>,
+
     triangles: u64,
     has_degenerate_triangles: bool,
 }
@@ -115,11 +115,6 @@ impl Builder {
     pub fn add_mesh(&mut self, mesh: Mesh) -> Result<Option<MeshId>, Cause> {
         self.triangles += u64::from(mesh.triangle_count);
         limits::TRIANGLES.check(self.triangles)?;
-        if let Some(normals) = mesh.normals.filter(|&normals| self.audited_normals.insert(normals))
-            && let Some(message) = audit::zero_normals(&self.scene[normals])
-        {
-            self.problem(message);
-        }
         if mesh.triangle_count == 0 {
             return Ok(None);
         }
@@ -156,8 +151,10 @@ impl Builder {
         for message in std::mem::take(&mut self.images).decode_into(&mut self.scene) {
             self.problem(message);
         }
+        for message in std::mem::take(&mut self.placements).place_in(&mut self.scene) {
+            self.problem(message);
+        }
         let mut scene = self.scene;
-        self.placements.place_in(&mut scene);
         drop_unused(&mut scene);
         if scene.instances.is_empty() {
             scene.notices.push("the scene has no triangles to draw".to_owned());

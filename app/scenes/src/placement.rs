@@ -42,8 +42,8 @@ impl Placements {
         Ok(())
     }
 
-    /// Fills the scene's instances, cameras, lights and bounds.
-    pub fn place_in(mut self, scene: &mut Scene) {
+    /// Fills the scene's instances, cameras, lights and bounds. Returns a problem for each mesh that loses triangles.
+    pub fn place_in(mut self, scene: &mut Scene) -> Vec<String> {
         let mut shapes: Vec<Shape> = scene.meshes.par_iter().map(|mesh| Shape::of(scene, mesh)).collect();
         let origin = far_center(self.corners(&shapes)).unwrap_or_default();
         if origin != DVec3::ZERO {
@@ -74,6 +74,16 @@ impl Placements {
             camera.pivot_distance = pivot_distance(camera.world_from_camera, scene.bounds);
             scene.cameras.push(camera);
         }
+        let losers = scene.meshes.iter().zip(shapes).filter(|(_, shape)| shape.dropped_triangles > 0);
+        let problem = |(Mesh { name, triangle_count, .. }, Shape { dropped_triangles, .. }): (
+            &Mesh,
+            Shape,
+        )| {
+            format!(
+                "mesh {name}: {dropped_triangles} of {triangle_count} triangles were dropped: a corner is not finite"
+            )
+        };
+        losers.map(problem).collect()
     }
 
     fn corners(&self, shapes: &[Shape]) -> impl Iterator<Item = DVec3> {
@@ -102,6 +112,7 @@ struct Shape {
     bounds: Bounds,
     area: f64,
     area_vector: DVec3,
+    dropped_triangles: u32,
 }
 
 impl Shape {
@@ -110,12 +121,14 @@ impl Shape {
         let mut shape = Self::default();
         for triangle in scene.clamped_triangles(mesh).iter() {
             let [a, b, c] = triangle.map(|index| positions.get(index as usize).unwrap_or(Vec3::NAN));
-            let area_vector = (b - a).as_dvec3().cross((c - a).as_dvec3()) / 2.0;
+            let area_vector = (b.as_dvec3() - a.as_dvec3()).cross(c.as_dvec3() - a.as_dvec3()) / 2.0;
             if area_vector.is_finite() {
                 shape.bounds.min = shape.bounds.min.min(a).min(b).min(c);
                 shape.bounds.max = shape.bounds.max.max(a).max(b).max(c);
                 shape.area += area_vector.length();
                 shape.area_vector += area_vector;
+            } else {
+                shape.dropped_triangles += 1;
             }
         }
         shape

@@ -5,7 +5,7 @@ use hotpixel_tracer::scene::{Accessor, AccessorId, Material, MaterialId, Mesh};
 
 use crate::builder::Builder;
 use crate::polygons::Polygons;
-use crate::{Cause, placement};
+use crate::{Cause, audit, placement};
 
 /// The attributes of a mesh. One that is too short is read out of bounds.
 #[derive(Default)]
@@ -55,6 +55,9 @@ impl Vertices {
             ..Mesh::default()
         };
         mesh.indices = Some(builder.scene.add_accessor(Accessor::packed(label("indices"), indices)));
+        if let Some(message) = audit::visible_zero_normals(&builder.scene, &mesh) {
+            builder.problem(message);
+        }
         match builder.add_mesh(mesh)? {
             Some(mesh) => builder.add_instance(name, mesh, DAffine3::from_translation(origin)),
             None => Ok(()),

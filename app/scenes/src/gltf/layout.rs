@@ -143,9 +143,12 @@ impl Layout {
             )
         };
         if !self.offset_bytes.is_multiple_of(size) {
-            builder.memory_problem(misaligned("byte offset in the buffer", self.offset_bytes));
-        }
-        if !offset.is_multiple_of(size) && offset != self.offset_bytes {
+            let message = misaligned("byte offset in the buffer", self.offset_bytes);
+            builder.memory_problem(format!(
+                "{message} (the buffer view's offset is {}, and its own {offset})",
+                view.byte_offset
+            ));
+        } else if !offset.is_multiple_of(size) {
             builder.problem(misaligned("byte offset in the buffer view", offset));
         }
         if !stride.is_multiple_of(size) {

@@ -9,7 +9,7 @@ use super::Loader;
 use super::layout::Component;
 use super::primitives::Primitive;
 use crate::Cause;
-use crate::audit::{first_flaw, floats_of};
+use crate::audit::{first_flaw, floats_of, zero_normals};
 
 /// Wide enough for vectors quantised to bytes.
 const UNIT_TOLERANCE: f32 = 0.02;
@@ -76,6 +76,7 @@ impl Loader<'_> {
     /// `joint_count` is that of the smallest skin that the mesh is used with.
     pub(super) fn audit_attribute_values(&mut self, primitive: &Primitive, joint_count: Option<usize>) {
         let mesh = &primitive.mesh;
+        self.audit_once(mesh.normals, |normals| zero_normals(normals, |_| true));
         self.audit_once(mesh.normals, not_unit);
         self.audit_once(mesh.tangents, not_unit);
         self.audit_once(mesh.tangents, bad_sign);
@@ -127,7 +128,7 @@ fn outside_declared_bounds(accessor: &Accessor, min: &[f64], max: &[f64]) -> Opt
     })
 }
 
-/// Vectors of zero length are left to the check that all formats get.
+/// Normals of zero length, and values that are not finite, have messages of their own.
 fn not_unit(vectors: &Accessor) -> Option<String> {
     first_flaw(vectors, |index| {
         let length = vectors.get::<Vec3>(index)?.length();

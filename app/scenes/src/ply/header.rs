@@ -51,12 +51,15 @@ impl Header {
     pub fn read(reader: &mut dyn BufRead, size_bytes: u64) -> Result<Self, Cause> {
         text::skip_bom(reader)?;
         let mut header = Self { encoding: Encoding::Ascii, elements: Vec::new(), texture: None };
-        for (number, line) in (1..).zip(reader.take(MOST_HEADER_BYTES).split(b'\n')) {
-            let line = String::from_utf8_lossy(&line?).into_owned();
-            match line.trim_ascii() {
+        let mut reader = reader.take(MOST_HEADER_BYTES);
+        for number in 1.. {
+            let mut line = Vec::new();
+            reader.read_until(b'\n', &mut line)?;
+            match String::from_utf8_lossy(&line).trim_ascii() {
                 "ply" => {}
                 _ if number == 1 => return Err(malformed!("it does not start with \"ply\"")),
                 "end_header" => return header.check_claims(size_bytes).map(|()| header),
+                _ if !line.ends_with(b"\n") => break,
                 line => header.add_line(line).map_err(|cause| cause.at(format!("line {number}")))?,
             }
         }
