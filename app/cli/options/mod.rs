@@ -1,0 +1,154 @@
+//! The options that several commands share.
+
+mod values;
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum, ValueHint};
+use hotpixel_instrument::Checks;
+use hotpixel_overlays::Kind;
+pub use values::*;
+
+/// Where the results go, and which of them are a failure.
+#[derive(Debug, Clone, Args)]
+pub struct Output {
+    /// The folder for pictures, the capture and the report
+    #[arg(short = 'o', long = "output", value_name = "DIR", default_value = "hotpixel-out", value_hint = ValueHint::DirPath)]
+    pub folder: PathBuf,
+    /// Exit with status 1 if any fault is found, or one of these kinds; or if a module ran unchecked
+    #[arg(long, value_name = "any|LIST", value_parser = parse_fail_on)]
+    pub fail_on: Option<FailOn>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum BackendChoice {
+    /// OptiX where it works, else the CPU
+    Auto,
+    /// OptiX, or an error
+    Optix,
+    /// The same kernels, compiled for this processor
+    Cpu,
+}
+
+/// Everything that decides what a sample of the built-in tracer computes.
+#[derive(Debug, Clone, Args)]
+pub struct Render {
+    /// A glTF, GLB, OBJ or PLY scene [default: the demo]
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub scene: Option<PathBuf>,
+
+    /// The picture's size in pixels [default: 960x540, or the camera's shape]
+    #[arg(long, value_name = "WxH", value_parser = parse_size, help_heading = "Rendering")]
+    pub size: Option<[u32; 2]>,
+    /// Samples per pixel [default: 16; the viewer refines to 256]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Rendering")]
+    pub spp: Option<u32>,
+    /// The most segments in a path; 1 shows only directly visible emission
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_DEPTH, help_heading = "Rendering")]
+    pub max_depth: u32,
+    /// The same seed gives the same samples
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Rendering")]
+    pub seed: u32,
+    /// Render only this box; pixel 0,0 is top left
+    #[arg(long, value_name = "X,Y,W,H", value_parser = parse_region, help_heading = "Rendering")]
+    pub region: Option<[u32; 4]>,
+    /// Where the kernels run
+    #[arg(long, value_enum, default_value_t = BackendChoice::Auto, help_heading = "Rendering")]
+    pub backend: BackendChoice,
+    /// The kinds to look for: nan, inf, out_of_bounds, misaligned, invalid_ray, depth_exceeded, runaway, assert
+    #[arg(long, value_name = "all|none|LIST", default_value = "all", value_parser = parse_checks, help_heading = "Rendering")]
+    pub checks: Checks,
+
+    /// CUDA C++ that defines shade(), which runs at every hit
+    #[arg(long, value_name = "FILE.cu", value_hint = ValueHint::FilePath, help_heading = "Inputs")]
+    pub shader: Option<PathBuf>,
+    /// Bytes for the shader, as hit.data
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Inputs")]
+    pub data: Option<PathBuf>,
+    /// A latitude-longitude HDR or EXR image that lights the scene
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Inputs")]
+    pub env: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub framing: Framing,
+}
+
+const DEFAULT_MAX_DEPTH: u32 = 8;
+
+/// What is seen, and from where. These name things in one scene, so they do not carry over to another.
+#[derive(Debug, Clone, Default, Args)]
+pub struct Framing {
+    /// One of the scene's cameras, by name or as id:N [default: its first]
+    #[arg(long, value_name = "NAME", help_heading = "Narrowing down")]
+    pub camera: Option<Pick>,
+    /// Move the camera here
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true, help_heading = "Narrowing down")]
+    pub eye: Option<[f32; 3]>,
+    /// Turn the camera towards this point
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true, help_heading = "Narrowing down")]
+    pub target: Option<[f32; 3]>,
+    /// Leave out an object, by name or as id:N; may be repeated
+    #[arg(long, value_name = "OBJECT", help_heading = "Narrowing down")]
+    pub hide: Vec<Pick>,
+    /// Leave out all other objects; may be repeated
+    #[arg(long, value_name = "OBJECT", help_heading = "Narrowing down")]
+    pub solo: Vec<Pick>,
+    /// Leave out the objects of a material; may be repeated
+    #[arg(long, value_name = "MATERIAL", help_heading = "Narrowing down")]
+    pub hide_material: Vec<Pick>,
+    /// Leave out the objects of all other materials; may be repeated
+    #[arg(long, value_name = "MATERIAL", help_heading = "Narrowing down")]
+    pub solo_material: Vec<Pick>,
+}
+
+impl Render {
+    /// The command that gives this frame again, with the size and samples that defaults would leave open.
+    pub fn command(&self, [width, height]: [u32; 2], samples: u32) -> Vec<String> {
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let mut words = vec!["hotpixel".to_owned(), "render".to_owned()];
+        words.extend(
+            self.scene
+                .iter()
+                .map(text)
+                .map(|path| if path.starts_with('-') { format!("./{path}") } else { path }),
+        );
+        let mut add = |option: &str, value: Option<String>| match value {
+            Some(value) if value.starts_with('-') => words.push(format!("--{option}={value}")),
+            Some(value) => words.extend([format!("--{option}"), value]),
+            None => {}
+        };
+        add("shader", self.shader.as_ref().map(text));
+        add("data", self.data.as_ref().map(text));
+        add("env", self.env.as_ref().map(text));
+        add("size", Some(format!("{width}x{height}")));
+        add("spp", Some(samples.max(1).to_string()));
+        add("max-depth", (self.max_depth != DEFAULT_MAX_DEPTH).then(|| self.max_depth.to_string()));
+        add("seed", (self.seed != 0).then(|| self.seed.to_string()));
+        add("region", self.region.map(list));
+        let backend = self.backend.to_possible_value().filter(|_| self.backend != BackendChoice::Auto);
+        add("backend", backend.map(|backend| backend.get_name().to_owned()));
+        let checks = list(self.checks.kinds().into_iter().map(Kind::name));
+        add(
+            "checks",
+            (self.checks != Checks::ALL).then(|| if checks.is_empty() { "none".to_owned() } else { checks }),
+        );
+
+        let Framing { camera, eye, target, hide, solo, hide_material, solo_material } = &self.framing;
+        add("camera", camera.as_ref().map(Pick::to_string));
+        add("eye", eye.map(list));
+        add("target", target.map(list));
+        for (option, picks) in [
+            ("hide", hide),
+            ("solo", solo),
+            ("hide-material", hide_material),
+            ("solo-material", solo_material),
+        ] {
+            picks.iter().for_each(|pick| add(option, Some(pick.to_string())));
+        }
+        words
+    }
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,125 @@
+//! How a command ends: its files, its summary and its exit status.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use hotpixel_overlays::{Capture, printable, shell_line};
+
+use crate::options::Output;
+
+/// The exit status when `--fail-on` matches.
+pub const MATCHED: u8 = 1;
+pub const ERROR: u8 = 2;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+impl Stream {
+    pub fn has_colour(self) -> bool {
+        let is_terminal = match self {
+            Self::Stdout => io::stdout().is_terminal(),
+            Self::Stderr => io::stderr().is_terminal(),
+        };
+        let is_declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        is_terminal && !is_declined && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+    }
+
+    /// A reader that has left, as `head` does, is no reason to fail.
+    pub fn print(self, text: &str) {
+        let _ = match self {
+            Self::Stdout => io::stdout().write_all(text.as_bytes()),
+            Self::Stderr => io::stderr().write_all(text.as_bytes()),
+        };
+    }
+}
+
+/// One line on standard error.
+pub fn note(text: &str) {
+    Stream::Stderr.print(&format!("note: {}\n", printable(text)));
+}
+
+/// Says the error on standard error. It may hold a compiler's log, so its lines and tabs are kept.
+pub fn fail(error: &anyhow::Error) -> ExitCode {
+    let label = if Stream::Stderr.has_colour() { "\x1b[1;91merror\x1b[0m" } else { "error" };
+    let lines: Vec<_> =
+        format!("{error:#}").lines().map(|line| printable(&line.replace('\t', " "))).collect();
+    Stream::Stderr.print(&format!("{label}: {}\n", lines.join("\n").trim_end()));
+    ExitCode::from(ERROR)
+}
+
+impl Output {
+    /// Call before any long work.
+    pub fn prepare(&self) -> Result<()> {
+        Ok(hotpixel_overlays::prepare_folder(&self.folder)?)
+    }
+
+    /// Whether `--fail-on` matches.
+    pub fn is_failure(&self, capture: &Capture) -> bool {
+        self.fail_on.as_ref().is_some_and(|fail_on| {
+            let blind_spots = fail_on.blind_spots(&capture.run.checked);
+            if !blind_spots.is_empty() {
+                note(&format!(
+                    "--fail-on {} cannot match, since that was not checked",
+                    blind_spots.join(",")
+                ));
+            }
+            fail_on.matches(capture)
+        })
+    }
+
+    /// Adds to an error that the files in the folder are not this run's.
+    pub fn disown_earlier_outputs(&self, error: anyhow::Error) -> anyhow::Error {
+        if !hotpixel_overlays::holds_outputs(&self.folder) {
+            return error;
+        }
+        let cause = format!("{error:#}");
+        anyhow::anyhow!(
+            "{}\nnote: the files in {} are from an earlier run",
+            cause.trim_end(),
+            self.folder.display()
+        )
+    }
+}
+
+/// Prints the summary and writes the outputs, in that order, so that a full disk does not cost the diagnosis.
+/// Returns whether `--fail-on` matches.
+pub fn conclude(capture: &Capture, output: &Output, stream: Stream) -> Result<bool> {
+    stream.print(&hotpixel_overlays::summary(capture, stream.has_colour()));
+    stream.print(&format!("{}: {}\n", printable(&capture.title()), capture.verdict()));
+
+    let written = hotpixel_overlays::write_outputs(capture, &output.folder);
+    let written = written.map_err(|error| output.disown_earlier_outputs(error.into()))?;
+    for (from, to) in &written.moved_aside {
+        note(&format!("{} was not hotpixel's, so it was renamed to {}", from.display(), to.display()));
+    }
+    let folder = printable(&output.folder.to_string_lossy());
+    stream.print(&format!("wrote to {folder}: {}\n", written.names.join(", ")));
+    for (purpose, command) in next_steps(capture, output) {
+        stream.print(&format!("{purpose}: {}\n", shell_line(&command)));
+    }
+    Ok(output.is_failure(capture))
+}
+
+/// Commands to paste, for a capture with failing pixels.
+fn next_steps(capture: &Capture, output: &Output) -> Vec<(&'static str, Vec<String>)> {
+    let Some([x, y]) = capture.telling_pixel() else { return Vec::new() };
+    let file = output.folder.join("capture.exr").to_string_lossy().into_owned();
+    let mut steps = vec![("to look closer", vec!["hotpixel".to_owned(), file])];
+    let pixel = ["--pixel".to_owned(), format!("{x},{y}")];
+    let replay = match capture.run.command.as_slice() {
+        _ if !capture.traces.is_empty() => None,
+        [program, verb, rest @ ..] if verb == "render" => {
+            Some([&[program.clone(), "trace".to_owned()], rest, &pixel].concat())
+        }
+        [program, verb, rest @ ..] if verb == "run" => {
+            Some([&[program.clone(), verb.clone()], &pixel, rest].concat())
+        }
+        _ => None,
+    };
+    steps.extend(replay.map(|command| ("to replay a pixel", command)));
+    steps
+}
