@@ -26,6 +26,12 @@ static RUNTIME: LazyLock<Vec<Function>> = LazyLock::new(|| {
         .collect()
 });
 
+/// `hotpixel_NAME`
+pub fn runtime_function(name: &str) -> &'static Function {
+    let found = RUNTIME.iter().find(|function| function.name.strip_prefix("hotpixel_") == Some(name));
+    found.expect("the passes call only what the runtime has")
+}
+
 pub fn run(module: &mut Module, lines: &Lines, control_address: u64) {
     let mut runtime = RUNTIME.clone();
     for instruction in

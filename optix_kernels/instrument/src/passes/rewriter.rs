@@ -6,11 +6,11 @@
 use compact_str::format_compact;
 use hotpixel_overlays::Site;
 use hotpixel_ptx::{
-    Function, Instruction, Linkage, Name, Operand, RegId, Space, Statement, Type, Variable, at, op,
+    Function, Instruction, Linkage, Name, Operand, Parameter, RegId, Space, Statement, Type, Variable, at, op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Options;
+use crate::{Options, link};
 use crate::prepare::copy;
 use crate::record::layout::{THREAD_BYTES, control};
 use crate::sites::{Lines, Sites};
@@ -177,28 +177,23 @@ impl<'a, 's> Rewriter<'a, 's> {
         self.push(Statement::Label(bypass.0));
     }
 
-    /// Calls `hotpixel_NAME` of the runtime, with the thread's number after the arguments.
+    /// Calls `hotpixel_NAME` of the runtime, with the thread's number after the arguments if it takes one.
     pub fn call_runtime(
         &mut self,
         result: Option<RegId>,
         name: &str,
         arguments: impl IntoIterator<Item = Operand>,
     ) {
-        let mut arguments: Vec<Operand> =
-            arguments.into_iter().map(|argument| self.as_bits(argument)).collect();
-        arguments.push(self.thread().into());
-        let results = result.into_iter().map(Operand::from).collect();
-        self.push(Instruction::new_call(results, &format_compact!("hotpixel_{name}"), arguments));
-    }
-
-    fn as_bits(&mut self, operand: Operand) -> Operand {
-        match operand {
-            Operand::Register(id) if self.function[id].ty == Type::F32 => self.copy_of(Type::B32, id).into(),
-            Operand::Register(id) if self.function[id].ty == Type::F64 => self.copy_of(Type::B64, id).into(),
-            Operand::F32(bits) => bits.into(),
-            Operand::F64(bits) => bits.into(),
-            other => other,
-        }
+        let callee = link::runtime_function(name);
+        let arguments = arguments.into_iter().chain([self.thread().into()]).zip(&callee.parameters);
+        // OptiX takes a literal argument for a 64-bit integer whatever the parameter's type (driver 580).
+        let in_register = |(argument, parameter): (Operand, &Parameter)| match (argument.register(), parameter) {
+            (Some(register), _) if !self.function[register].ty.is_float() => argument,
+            (_, Parameter::Register(parameter)) => self.copy_of(callee[*parameter].ty, argument).into(),
+            (_, Parameter::Variable(_)) => unreachable!("the runtime's parameters are registers"),
+        };
+        let arguments = arguments.map(in_register).collect();
+        self.push(Instruction::new_call(result.into_iter().map(Operand::from).collect(), &callee.name, arguments));
     }
 
     /// The launch index, flattened.

@@ -103,7 +103,7 @@ impl<'a> Case<'a> {
         let [input, neighbour, freed] = [0, 1, 2].map(|index| inputs.address() + index * bytes);
 
         let mut recorder = Recorder::new(device.memory()).unwrap();
-        let ptx = recorder.instrument(hotpixel_ptx::parse(self.ptx).unwrap(), &self.options).unwrap().ptx;
+        let mut ptx = recorder.instrument(hotpixel_ptx::parse(self.ptx).unwrap(), &self.options).unwrap().ptx;
         let freed = Allocation { freed: true, ..array("freed", freed + 256) };
         recorder
             .set_allocations(&[
@@ -114,15 +114,16 @@ impl<'a> Case<'a> {
             ])
             .unwrap();
 
-        let defined = |name: &'static str| self.ptx.contains(name).then_some(name);
-        let hit_group = HitGroup { closest_hit: defined("__closesthit__main"), any_hit: None };
-        let miss = Vec::from_iter(defined("__miss__main"));
+        let (closest_hit, miss) = ("__closesthit__main", "__miss__main");
+        if !ptx.contains(miss) {
+            ptx += &format!(".visible .entry {closest_hit}() {{ ret; }} .visible .entry {miss}() {{ ret; }}");
+        }
         let programs = Programs {
             ptx: &ptx,
             parameters: "params",
             raygen: self.raygen,
-            miss: &miss,
-            hit_groups: if miss.is_empty() { &[] } else { std::slice::from_ref(&hit_group) },
+            miss: &[miss],
+            hit_groups: &[HitGroup { closest_hit: Some(closest_hit), any_hit: None }],
             payload_words: 2,
             max_trace_depth: self.launch.max_trace_depth,
         };

@@ -337,7 +337,7 @@ fn access_through_runtime(
         .for_each(|operand| *operand = at(safe, 0));
     rewriter.push(generic);
     if access.kind != AccessKind::Load {
-        let arguments = vec![access.size_bytes.into(), address.into(), safe.into(), scratch.into()];
-        rewriter.push(Instruction::new_call(Vec::new(), "hotpixel_write_back", arguments));
+        let arguments = [access.size_bytes.into(), address.into(), safe.into(), scratch.into()];
+        rewriter.call_runtime(None, "write_back", arguments);
     }
 }
