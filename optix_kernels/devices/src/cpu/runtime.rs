@@ -66,17 +66,25 @@ pub unsafe extern "C" fn traverse(level: *mut Level, frame: *mut u8) {
         let Some((_, scene)) = launch.scenes.iter().find(|(handle, _)| *handle == (*next).handle) else {
             return (*level).stop = Stop::BAD_HANDLE;
         };
-        let Level { ray, flags, .. } = *next;
+        let flags = (*next).flags;
         let first_will_do = flags & TERMINATE_ON_FIRST_HIT != 0;
         let is_plain = flags & !(DISABLE_ANYHIT | TERMINATE_ON_FIRST_HIT | DISABLE_CLOSESTHIT) == 0;
-        let found = if is_plain && (scene.is_opaque() || flags & DISABLE_ANYHIT != 0) {
-            scene.intersect(&ray, first_will_do, None)
+        let is_hit = if is_plain && (scene.is_opaque() || flags & DISABLE_ANYHIT != 0) {
+            scene.intersect(&mut (*next).ray, &mut (*next).hit, first_will_do, None)
         } else {
-            scene.intersect(&ray, first_will_do, Some(&mut |candidate| judge(level, frame, candidate)))
+            // The any-hit program sees each candidate in the level, so the search needs a place of its own.
+            let Level { mut ray, mut hit, .. } = *next;
+            let is_hit = scene.intersect(
+                &mut ray,
+                &mut hit,
+                first_will_do,
+                Some(&mut |candidate| judge(level, frame, candidate)),
+            );
+            ((*next).ray, (*next).hit) = (ray, hit);
+            is_hit
         };
-        (*next).ray.t_max = ray.t_max;
-        if let Some((t, hit)) = found {
-            ((*next).outcome, (*next).ray.t_max, (*next).hit) = (Outcome::Hit, t, hit);
+        if is_hit {
+            (*next).outcome = Outcome::Hit;
         }
     }
 }

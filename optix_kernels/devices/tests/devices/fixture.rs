@@ -26,6 +26,7 @@ impl Fixture<'_> {
         let Self { items, raygen, miss, hit_groups, scene, input } = *self;
         let ptx = format!(
             ".version 8.2\n.target sm_80\n.address_size 64\n.visible .const .align 8 .b8 params[24];\n{items}
+            .visible .entry __miss__nothing() {{ ret; }}
             .visible .entry __raygen__test() {{
                 {REGISTERS} .reg .b64 %in, %out, %scene; .reg .b32 %x;
                 ld.const.u64 %in, [params]; ld.const.u64 %out, [params+8]; ld.const.u64 %scene, [params+16];
@@ -38,7 +39,8 @@ impl Fixture<'_> {
             ptx: &ptx.replace(';', ";\n"),
             parameters: "params",
             raygen: "__raygen__test",
-            miss,
+            // OptiX insists on one.
+            miss: if miss.is_empty() { &["__miss__nothing"] } else { miss },
             hit_groups,
             payload_words: PAYLOAD_WORDS as u32,
             max_trace_depth: 3,

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use hotpixel_devices::Device;
+use hotpixel_devices::{Backend, Device, Error, Result};
 
 use crate::fixture::Fixture;
 
@@ -39,7 +39,7 @@ fn i(value: i32) -> u64 {
 }
 
 /// The values come from memory, so that no compiler folds them. `[%rd4]` is a scratch word, holding value 1.
-fn evaluate(device: &dyn Device, cases: &[Case]) -> Vec<u64> {
+fn evaluate(device: &dyn Device, cases: &[Case]) -> Result<Vec<u64>> {
     let (mut raygen, mut input) = (String::new(), vec![0u64; cases.len() * 3]);
     for (index, (code, values, _)) in cases.iter().enumerate() {
         input[index * 3..][..values.len()].copy_from_slice(values);
@@ -62,17 +62,26 @@ fn evaluate(device: &dyn Device, cases: &[Case]) -> Vec<u64> {
         )
         .unwrap();
     }
-    Fixture { raygen: &raygen, input: bytemuck::cast_slice(&input), ..Fixture::default() }
-        .run(device, 1, cases.len())
-        .unwrap()
+    Fixture { raygen: &raygen, input: bytemuck::cast_slice(&input), ..Fixture::default() }.run(
+        device,
+        1,
+        cases.len(),
+    )
 }
 
+/// OptiX refuses a few instructions of the ISA, so on a GPU each case is a module of its own.
 fn check(device: &dyn Device, cases: &[Case]) {
-    let wrong = cases.iter().zip(evaluate(device, cases)).filter(|(case, got)| case.2 != *got);
-    let wrong: Vec<_> = wrong
-        .map(|((code, values, wanted), got)| format!("{code} of {values:x?}: {got:#x}, not {wanted:#x}"))
-        .collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    let is_optix = device.backend() == Backend::Optix;
+    let (mut wrong, mut refused) = (Vec::new(), Vec::new());
+    for batch in cases.chunks(if is_optix { 1 } else { cases.len() }) {
+        match evaluate(device, batch) {
+            Err(Error::Compile(_)) if is_optix => refused.push(batch[0].0),
+            results => wrong.extend(batch.iter().zip(results.unwrap()).filter(|(case, got)| case.2 != *got)),
+        }
+    }
+    println!("refused: {refused:#?}");
+    assert!(wrong.is_empty(), "these cases gave the values after them: {wrong:x?}");
+    assert!(refused.len() <= cases.len() / 3);
 }
 
 fn integers(device: &dyn Device) {
@@ -129,6 +138,7 @@ fn bit_fields(device: &dyn Device) {
         &[
             ("shl.b32 %r0, %r1, %r2", &[1, 32], 0),
             ("shl.b64 %rd0, %rd1, %r2", &[1, 40], 1 << 40),
+            ("shr.u32 %r4, %r2, 27; add.u32 %r4, %r4, 1; shr.u32 %r0, %r1, %r4", &[ONES, ONES], 0),
             ("shr.u32 %r0, %r1, 33", &[ONES], 0),
             ("shr.s32 %r0, %r1, %r2", &[MIN, 100], ONES),
             ("shr.s16 %h0, %h1, %r2", &[0x8000, 4], 0xf800),
@@ -285,6 +295,9 @@ fn comparisons(device: &dyn Device) {
             ("selp.b64 %rd0, %rd1, %rd2, %p3", &[1, 2, 0], 2),
             ("setp.ltu.f32 %p4, %r1, %r2; selp.f32 %r0, %r2, %r3, %p4", &[NAN, f(2.0), f(3.0)], f(2.0)),
             ("setp.gt.f64 %p4, %rd1, %rd2; selp.f64 %rd0, %rd1, %rd2, %p4", &[d(1.0), d(2.0)], d(2.0)),
+            ("setp.gt.f32 %p4, %r1, 0f3F800000; selp.f32 %r0, 0f3F800000, %r1, %p4", &[NAN], NAN),
+            ("setp.gt.f32 %p4, %r1, 0f3F800000; selp.f32 %r0, 0f3F800000, %r1, %p4", &[f(2.0)], f(1.0)),
+            ("setp.lt.f32 %p4, %r1, %r2; selp.f32 %r0, %r2, %r1, %p4", &[f(1.0), f(2.0)], f(2.0)),
             ("slct.u32.f32 %r0, %r1, %r2, %r3", &[1, 2, f(-0.0)], 1),
             ("slct.u32.s32 %r0, %r1, %r2, %r3", &[1, 2, ONES], 2),
             ("testp.finite.f32 %p0, %r1", &[f(f32::MIN)], 1),
@@ -344,6 +357,12 @@ fn fast_math(device: &dyn Device) {
             ("fma.rn.ftz.f32 %r0, %r1, %r2, %r3", &[0x40_0000, f(1e10), 0], 0),
             ("setp.gt.ftz.f32 %p0, %r1, 0f00000000", &[1], 0),
             ("rcp.approx.ftz.f32 %r0, %r1", &[0x7f_ffff], f(f32::INFINITY)),
+            ("rcp.approx.ftz.f32 %r0, %r1", &[f(-3e38)], f(-0.0)),
+            ("rcp.approx.ftz.f32 %r0, %r1", &[f(-4.0)], f(-0.25)),
+            ("sqrt.approx.ftz.f32 %r0, %r1", &[MIN | 1], f(-0.0)),
+            ("rsqrt.approx.ftz.f32 %r0, %r1", &[1], f(f32::INFINITY)),
+            ("rsqrt.approx.ftz.f32 %r0, %r1", &[f(f32::INFINITY)], 0),
+            ("rsqrt.approx.ftz.f32 %r0, %r1", &[f(4.0)], f(0.5)),
             ("mov.b32 %f0, %r1; selp.f32 %r0, %f0, %r2, %p1", &[1, 2], 1),
         ],
     );

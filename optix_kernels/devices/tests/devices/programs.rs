@@ -63,7 +63,7 @@ fn a_cold_call_leaves_registers_alone(device: &dyn Device) {
     let raygen = "cvt.rn.f32.u32 %f0, %x; add.f32 %f1, %f0, 0f41200000; mov.f32 %f2, 0f00000000;
         setp.eq.u32 %p0, %x, 2; @%p0 bra $hp_cold0;
         back: add.f32 %f0, %f1, %f2; cvt.rzi.u32.f32 %r0, %f0; st.global.u32 [%rd7], %r0; ret;
-        $hp_cold0: call (%f2), hotpixel_scale, (%f0, 0f41000000); bra back;";
+        $hp_cold0: mov.f32 %f3, 0f41000000; call (%f2), hotpixel_scale, (%f0, %f3); bra back;";
     assert_eq!(words(device, items, raygen, 4, 4), [10, 11, 18, 13]);
 }
 

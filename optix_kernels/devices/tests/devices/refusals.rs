@@ -17,13 +17,14 @@ fn assert_refused(items: &str, raygen: &str, cause: &str) {
 
 #[test]
 fn an_unknown_instruction_is_named_with_its_source_line() {
-    let raygen = "\n.loc 1 12 3\ntex.2d.v4.f32.f32 {%f0, %f1, %f2, %f3}, [%in, {%f4, %f5}];";
+    let raygen =
+        "\n.loc 1 12 3\ntex.2d.v4.f32.f32 {%f0, %f1, %f2, %f3}, [%in, {%f4, %f5}]; st.f32 [%out], %f0;";
     assert_refused(
         ".file 1 \"shade.cu\"\n",
         raygen,
         "shade.cu:12: `tex.2d.v4.f32.f32` cannot run on the CPU",
     );
-    assert_refused("", "add.rn.f32x2 %rd0, %rd1, %rd2;", "`add.rn.f32x2` cannot run");
+    assert_refused("", "add.rn.f32x2 %rd0, %rd1, %rd2; st.b64 [%out], %rd0;", "`add.rn.f32x2` cannot run");
     assert_refused(".extern .func free(.reg .b64 %p);", "call free, (%in);", "`free` cannot run");
 }
 

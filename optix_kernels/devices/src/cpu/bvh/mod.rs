@@ -34,18 +34,6 @@ pub struct Ray {
     pub visibility_mask: u32,
 }
 
-impl Ray {
-    /// Whether it is finite and has a length. Compiled code has just stored the fields one by one, and a vector
-    /// load would have to wait for that, so this keeps to scalars.
-    #[inline(always)]
-    fn can_hit(&self) -> bool {
-        let length = self.direction[0].abs() + self.direction[1].abs() + self.direction[2].abs();
-        (length + self.origin[0] + self.origin[1] + self.origin[2]).is_finite()
-            && length > 0.0
-            && self.t_max > 0.0
-    }
-}
-
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Hit {
@@ -164,13 +152,13 @@ impl Scene {
         self.is_opaque
     }
 
-    /// The nearest accepted hit and its distance. Without a judge, all are accepted. A ray that is not finite
-    /// hits nothing.
+    /// Finds the nearest accepted hit, and shortens the ray to it. Without a judge, all are accepted. A ray
+    /// that is not finite hits nothing.
     #[inline(always)]
-    pub fn intersect(&self, ray: &Ray, first_will_do: bool, judge: Option<Judge>) -> Option<(f32, Hit)> {
-        let mut search = Search { scene: self, ray, first_will_do, judge, t_max: ray.t_max, found: None };
-        search.run();
-        search.found.map(|hit| (search.t_max, hit))
+    pub fn intersect(&self, ray: &mut Ray, hit: &mut Hit, first_will_do: bool, judge: Option<Judge>) -> bool {
+        let t_max = ray.t_max;
+        Search { scene: self, ray, hit, first_will_do, judge }.run();
+        ray.t_max < t_max
     }
 }
 

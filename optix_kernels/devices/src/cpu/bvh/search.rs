@@ -1,8 +1,12 @@
 //! The search of a scene for one ray's hit.
+//!
+//! Compiled code has just stored the ray, field by field, and will load the hit in the same way. A wide load
+//! of narrow stores stalls, so neither is ever copied whole.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x8};
 
 use super::tree::{Stack, Tree, Walk};
 use super::triangles::{Crossing, Triangles};
@@ -10,32 +14,22 @@ use super::{Candidate, Hit, Judge, Placement, Ray, Scene, Traits, Verdict};
 
 pub struct Search<'a, 'b> {
     pub scene: &'a Scene,
-    pub ray: &'a Ray,
+    pub ray: &'a mut Ray,
+    pub hit: &'a mut Hit,
     pub first_will_do: bool,
     pub judge: Option<Judge<'b>>,
-    /// The distance of what was found, or the ray's own limit.
-    pub t_max: f32,
-    pub found: Option<Hit>,
 }
 
 impl Search<'_, '_> {
     #[inline(always)]
     pub fn run(&mut self) {
-        if !self.ray.can_hit() {
-            return;
-        }
         let Scene { simd, world, instances, .. } = self.scene;
-        if let Some(world) = world {
-            let flow = if self.accepts_all() {
-                dispatch!(*simd, simd => self.world::<_, true>(simd, world))
-            } else {
-                dispatch!(*simd, simd => self.world::<_, false>(simd, world))
-            };
-            if flow.is_break() {
-                return;
-            }
-        }
-        if let Some(instances) = instances {
+        let flow = match world {
+            Some(world) if self.accepts_all() => dispatch!(*simd, simd => self.nearest(simd, world, None)),
+            Some(world) => dispatch!(*simd, simd => self.each(simd, world, None)),
+            None => Continue(()),
+        };
+        if let (Continue(()), Some(instances)) = (flow, instances) {
             _ = dispatch!(*simd, simd => self.instances(simd, instances));
         }
     }
@@ -46,58 +40,63 @@ impl Search<'_, '_> {
     }
 
     #[inline(always)]
-    fn world<S: Simd, const ACCEPTS_ALL: bool>(&mut self, simd: S, world: &Triangles) -> ControlFlow<()> {
-        self.triangles(simd, world, self.ray, None, ACCEPTS_ALL)
-    }
-
-    #[inline(always)]
     fn instances<S: Simd>(&mut self, simd: S, instances: &Tree) -> ControlFlow<()> {
-        let (ray, scene, mut stack) = (self.ray, self.scene, Stack::new());
-        let mut walk = Walk::new(simd, instances, ray, &mut stack);
-        while let Some(leaf) = walk.next_leaf(simd, self.t_max) {
+        if !can_hit(simd, self.ray) {
+            return Break(());
+        }
+        let (scene, mut stack) = (self.scene, Stack::new());
+        let mut walk = Walk::new(simd, instances, self.ray, &mut stack);
+        while let Some(leaf) = walk.next_leaf(simd, self.ray.t_max) {
             let Placement { object_from_world, instance, mesh } = &scene.placements[leaf];
+            let Some(mesh) = &scene.meshes[*mesh as usize] else { continue };
             let in_object = Ray {
-                origin: object_from_world.transform_point3a(ray.origin.into()).into(),
-                direction: object_from_world.transform_vector3a(ray.direction.into()).into(),
-                ..*ray
+                origin: object_from_world.transform_point3a(self.ray.origin.into()).into(),
+                direction: object_from_world.transform_vector3a(self.ray.direction.into()).into(),
+                ..*self.ray
             };
-            if let Some(mesh) = scene.meshes[*mesh as usize].as_ref().filter(|_| in_object.can_hit()) {
-                self.triangles(simd, mesh, &in_object, Some(*instance), self.accepts_all())?;
+            let inside = Some((*instance, &in_object));
+            if self.accepts_all() {
+                self.nearest(simd, mesh, inside)?
+            } else {
+                self.each(simd, mesh, inside)?
             }
         }
         Continue(())
     }
 
-    /// Without an `instance`, the triangles are in world space and each has its own.
     #[inline(always)]
-    fn triangles<S: Simd>(
-        &mut self,
-        simd: S,
-        triangles: &Triangles,
-        ray: &Ray,
-        instance: Option<u32>,
-        accepts_all: bool,
-    ) -> ControlFlow<()> {
-        let mut t_max = self.t_max;
-        if accepts_all {
-            let Some(crossing) = triangles.nearest(simd, ray, t_max, self.first_will_do) else {
-                return Continue(());
-            };
-            return self.accept(crossing.t, self.hit(&crossing, instance), Verdict::Accept);
+    fn nearest<S: Simd>(&mut self, simd: S, triangles: &Triangles, inside: Inside) -> ControlFlow<()> {
+        let ray = inside.map_or(&*self.ray, |(_, ray)| ray);
+        if !can_hit(simd, ray) {
+            return Continue(());
         }
-        triangles.each(simd, ray, &mut t_max, |crossing, t_max| {
-            let flow = self.consider(crossing.t, self.hit(&crossing, instance));
-            *t_max = self.t_max;
-            flow
+        let Some(crossing) = triangles.nearest(simd, ray, self.first_will_do) else { return Continue(()) };
+        self.accept(crossing.t, self.describe(&crossing, inside), Verdict::Accept)
+    }
+
+    #[inline(always)]
+    fn each<S: Simd>(&mut self, simd: S, triangles: &Triangles, inside: Inside) -> ControlFlow<()> {
+        let ray = inside.map_or(*self.ray, |(_, ray)| *ray);
+        if !can_hit(simd, &ray) {
+            return Continue(());
+        }
+        triangles.each(simd, &ray, |crossing| {
+            self.consider(crossing.t, self.describe(&crossing, inside))?;
+            Continue(self.ray.t_max)
         })
     }
 
     #[inline(always)]
-    fn hit(&self, crossing: &Crossing, instance: Option<u32>) -> Hit {
+    fn describe(&self, crossing: &Crossing, inside: Inside) -> Hit {
         let &Crossing { barycentrics, primitive, is_back, .. } = crossing;
-        let is_flipped = instance.is_none() && self.scene.traits[crossing.instance as usize].is_mirrored;
+        let is_flipped = inside.is_none() && self.scene.traits[crossing.instance as usize].is_mirrored;
         let kind = Hit::FRONT_FACE + u32::from(is_back != is_flipped);
-        Hit { barycentrics, primitive, instance: instance.unwrap_or(crossing.instance), kind }
+        Hit {
+            barycentrics,
+            primitive,
+            instance: inside.map_or(crossing.instance, |(instance, _)| instance),
+            kind,
+        }
     }
 
     fn consider(&mut self, t: f32, hit: Hit) -> ControlFlow<()> {
@@ -112,7 +111,19 @@ impl Search<'_, '_> {
 
     #[inline(always)]
     fn accept(&mut self, t: f32, hit: Hit, verdict: Verdict) -> ControlFlow<()> {
-        (self.t_max, self.found) = (t, Some(hit));
+        (self.ray.t_max, *self.hit) = (t, hit);
         if self.first_will_do || verdict == Verdict::Terminate { Break(()) } else { Continue(()) }
     }
+}
+
+/// An instance, and the ray in its space. `None` for the triangles in world space, which each name their own.
+type Inside<'a> = Option<(u32, &'a Ray)>;
+
+/// Whether the ray is finite and has a length. Splats keep the compiler from joining the loads.
+#[inline(always)]
+fn can_hit<S: Simd>(simd: S, ray: &Ray) -> bool {
+    let [x, y, z] = ray.direction;
+    let length = f32x8::splat(simd, x).abs() + f32x8::splat(simd, y).abs() + f32x8::splat(simd, z).abs();
+    let zero_if_finite = (f32x8::splat(simd, ray.origin[0]) + ray.origin[1] + ray.origin[2] + length) * 0.0;
+    zero_if_finite.simd_lt(length).any_true() && ray.t_max > 0.0
 }

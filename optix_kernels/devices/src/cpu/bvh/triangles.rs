@@ -98,18 +98,12 @@ impl Triangles {
         self.tree.bounds
     }
 
-    /// The nearest crossing before `t_max`, or with `first_will_do` any. A packet's test has no branch: each
+    /// The nearest crossing, or with `first_will_do` any. A packet's test has no branch: each
     /// lane keeps its own nearest, and they are compared once, at the end.
     #[inline(always)]
-    pub fn nearest<S: Simd>(
-        &self,
-        simd: S,
-        ray: &Ray,
-        mut t_max: f32,
-        first_will_do: bool,
-    ) -> Option<Crossing> {
-        let (shear, mut best) = (Shear::new(ray), Crossings::none(simd, t_max));
-        let limit = t_max;
+    pub fn nearest<S: Simd>(&self, simd: S, ray: &Ray, first_will_do: bool) -> Option<Crossing> {
+        let (limit, mut t_max) = (ray.t_max, ray.t_max);
+        let (shear, mut best) = (Shear::new(ray), Crossings::none(simd, limit));
         if self.packets.len() <= MAX_PACKETS_WITHOUT_WALK {
             for (index, packet) in self.packets.iter().enumerate() {
                 best = best.or_nearer(packet.test(simd, &shear, index));
@@ -130,26 +124,25 @@ impl Triangles {
         if t_max < limit { Some(self.crossing(&best, lane, &shear)) } else { None }
     }
 
-    /// Reports every crossing before `t_max`, which the visitor may lower, in no particular order.
+    /// Reports every crossing, in no particular order. The visitor returns how far to go on looking.
     #[inline(always)]
     pub fn each<S: Simd>(
         &self,
         simd: S,
         ray: &Ray,
-        t_max: &mut f32,
-        mut visit: impl FnMut(Crossing, &mut f32) -> ControlFlow<()>,
+        mut visit: impl FnMut(Crossing) -> ControlFlow<(), f32>,
     ) -> ControlFlow<()> {
-        let (shear, mut stack) = (Shear::new(ray), Stack::new());
+        let (shear, mut stack, mut t_max) = (Shear::new(ray), Stack::new(), ray.t_max);
         let mut walk = Walk::new(simd, &self.tree, ray, &mut stack);
-        while let Some(leaf) = walk.next_leaf(simd, *t_max) {
+        while let Some(leaf) = walk.next_leaf(simd, t_max) {
             let (is_crossed, crossings) = self.packets[leaf].test(simd, &shear, leaf);
             let mut lanes = is_crossed.to_bitmask();
             loop {
-                lanes &= crossings.t.simd_lt(*t_max).to_bitmask();
+                lanes &= crossings.t.simd_lt(t_max).to_bitmask();
                 if lanes == 0 {
                     break;
                 }
-                visit(self.crossing(&crossings, lanes.trailing_zeros() as usize % WIDTH, &shear), t_max)?;
+                t_max = visit(self.crossing(&crossings, lanes.trailing_zeros() as usize % WIDTH, &shear))?;
                 lanes &= lanes - 1;
             }
         }

@@ -2,7 +2,7 @@
 //!
 //! Blocks come out in reverse postorder, with the unreachable ones gone. Block 0 has no predecessor.
 
-use hotpixel_ptx::{Guard, Instruction, Operand, Statement};
+use hotpixel_ptx::{Function, Guard, Instruction, Operand, Parameter, RegId, Statement};
 use rustc_hash::FxHashMap;
 
 /// Instrumenting puts the code that records a fault under such labels, and in such functions.
@@ -24,6 +24,21 @@ pub enum Exit<'a> {
     /// To the successor that the operand numbers.
     Table(&'a Operand),
     Return,
+}
+
+impl Exit<'_> {
+    pub fn for_each_read(self, function: &Function, mut visit: impl FnMut(RegId)) {
+        match self {
+            Self::Jump => {}
+            Self::Branch(guard) => visit(guard.predicate),
+            Self::Table(index) => index.for_each_register(&mut visit),
+            Self::Return => function.returns.iter().for_each(|result| {
+                if let Parameter::Register(register) = result {
+                    visit(*register);
+                }
+            }),
+        }
+    }
 }
 
 /// The guard of an instruction that always runs, and then keeps or discards its result. Any other guarded

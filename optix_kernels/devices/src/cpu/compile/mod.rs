@@ -1,6 +1,6 @@
 //! Compiles a PTX module to machine code, with Cranelift.
 //!
-//! For the module: [`reach`] and [`globals`]. Then for each function, in parallel: [`flow`], [`ssa`],
+//! For the module: [`reach`] and [`globals`]. Then for each function, in parallel: [`flow`], [`prune`], [`ssa`],
 //! [`register_types`] and [`lower`]. Every state space is plain host memory, so `cvta` changes nothing.
 
 mod flow;
@@ -8,6 +8,7 @@ mod frame;
 mod globals;
 mod lower;
 mod operation;
+mod prune;
 mod reach;
 mod register_types;
 mod ssa;
@@ -103,10 +104,9 @@ pub fn run(programs: &Programs, memory: &Arc<dyn Memory>) -> Result<Code> {
 fn host_isa() -> Result<OwnedTargetIsa> {
     let mut flags = settings::builder();
     let chosen = [
-        ("opt_level", "speed"),
+        // NVRTC has optimised the code, and Cranelift's own rearranging only lengthens live ranges.
+        ("opt_level", "none"),
         ("enable_verifier", "false"),
-        // NVRTC has hoisted what pays; what is left is the arithmetic of rarely taken branches.
-        ("enable_licm", "false"),
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),

@@ -3,9 +3,9 @@
 //! The cost is the total length of the live ranges. `cranelift-frontend` would do this job too, but keeps a
 //! table of all blocks for each register, and instrumented code has thousands of both.
 
-use hotpixel_ptx::{Function, Instruction, Parameter, RegId};
+use hotpixel_ptx::{Function, Instruction, RegId};
 
-use super::flow::{Block, Exit, selecting_guard};
+use super::flow::{Block, selecting_guard};
 
 pub struct Ssa {
     /// For each block, the blocks that it immediately dominates, in reverse postorder.
@@ -95,16 +95,7 @@ fn mentions(function: &Function, blocks: &[Block]) -> Vec<Mentions> {
         for instruction in &block.instructions {
             instruction_uses(instruction, carry_flag(function), &mut note);
         }
-        match block.exit {
-            Exit::Jump => {}
-            Exit::Branch(guard) => note(guard.predicate, Use::Read),
-            Exit::Table(index) => index.for_each_register(&mut |register| note(register, Use::Read)),
-            Exit::Return => function.returns.iter().for_each(|result| {
-                if let Parameter::Register(register) = result {
-                    note(*register, Use::Read);
-                }
-            }),
-        }
+        block.exit.for_each_read(function, |register| note(register, Use::Read));
     }
     all
 }

@@ -41,6 +41,9 @@ impl Emitter<'_> {
         let (base, offset) = self.address(operation.operand(1)?)?;
         let is_shared = operation.has("volatile") || operation.has("relaxed") || operation.has("acquire");
         for (index, destination) in operation.operand(0)?.elements().iter().enumerate() {
+            if destination.register().is_none_or(|register| !self.is_needed[register.index()]) {
+                continue;
+            }
             let offset = offset + index as i32 * ty.size_bytes() as i32;
             let value = if is_shared && ty != Type::B128 {
                 let address = self.ins().iadd_imm_s(base, i64::from(offset));

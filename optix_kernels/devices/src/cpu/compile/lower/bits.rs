@@ -1,7 +1,7 @@
 //! Logic, shifts and bit fields (PTX ISA sections 9.7.1 and 9.7.8).
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, InstBuilder, Value, types};
+use cranelift_codegen::ir::{self, InstBuilder, InstructionData, Opcode, Value, types};
 use hotpixel_ptx::Type;
 
 use super::Emitter;
@@ -55,7 +55,15 @@ impl Emitter<'_> {
     }
 
     pub(super) fn logic(&mut self, name: &str, a: Value, b: Value) -> Value {
+        let (a, b) = if self.known_bits(a).is_some() { (b, a) } else { (a, b) };
         match name {
+            _ if self.known_bits(b) == Some(0) => {
+                if name == "and" {
+                    b
+                } else {
+                    a
+                }
+            }
             "and" => self.ins().band(a, b),
             "or" => self.ins().bor(a, b),
             _ => self.ins().bxor(a, b),
@@ -70,7 +78,7 @@ impl Emitter<'_> {
             Shift::Right => self.ins().ushr(value, amount),
             Shift::RightSigned => self.ins().sshr(value, amount),
         };
-        if self.known_bits(amount).is_some_and(|amount| amount < u64::from(ty.bits())) {
+        if self.upper_bound(amount, 2) < u64::from(ty.bits()) {
             return shifted;
         }
         let emptied = if kind == Shift::RightSigned {
@@ -80,6 +88,22 @@ impl Emitter<'_> {
         };
         let is_in_range = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, amount, i64::from(ty.bits()));
         self.ins().select(is_in_range, shifted, emptied)
+    }
+
+    /// Of a 32-bit integer, going by the last few operations that made it.
+    fn upper_bound(&self, value: Value, depth: u32) -> u64 {
+        let any = u64::from(u32::MAX);
+        let Some(InstructionData::Binary { opcode, args: [a, b] }) =
+            self.definition(value).filter(|_| depth > 0)
+        else {
+            return self.known_bits(value).unwrap_or(any);
+        };
+        match opcode {
+            Opcode::Band => self.upper_bound(a, depth - 1).min(self.upper_bound(b, depth - 1)),
+            Opcode::Iadd => any.min(self.upper_bound(a, depth - 1) + self.upper_bound(b, depth - 1)),
+            Opcode::Ushr => any >> self.known_bits(b).map_or(0, |amount| amount % 32),
+            _ => any,
+        }
     }
 
     fn low_mask(&mut self, ty: ir::Type, length: Value) -> Value {

@@ -1,7 +1,7 @@
 //! Comparison and selection (PTX ISA section 9.7.6), and `testp`.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::{InstBuilder, Value, types};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData, Value, types};
 use hotpixel_ptx::Type;
 
 use super::Emitter;
@@ -51,13 +51,58 @@ impl Emitter<'_> {
     }
 
     pub(super) fn choose(&mut self, condition: Value, if_set: Value, if_clear: Value) -> Value {
-        self.ins().select(condition, if_set, if_clear)
+        match (self.known_bits(condition), self.definition(condition)) {
+            (Some(0), _) => if_clear,
+            (Some(_), _) => if_set,
+            (_, Some(InstructionData::FloatCompare { args, cond, .. }))
+                if self.type_of(args[0]) == self.type_of(if_set) =>
+            {
+                self.choose_float(cond, args, if_set, if_clear)
+            }
+            _ => self.ins().select(condition, if_set, if_clear),
+        }
+    }
+
+    /// Cranelift selects a scalar float with a branch, which is often mispredicted. A minimum, a maximum or a
+    /// blend of vectors has none.
+    fn choose_float(
+        &mut self,
+        condition: FloatCC,
+        [a, b]: [Value; 2],
+        if_set: Value,
+        if_clear: Value,
+    ) -> Value {
+        use FloatCC::{GreaterThan, LessThan, OrderedNotEqual, UnorderedOrEqual};
+        let same = |a: Value, b: Value| {
+            a == b || self.known_bits(a).is_some_and(|bits| self.known_bits(b) == Some(bits))
+        };
+        let (in_order, swapped) =
+            (same(a, if_set) && same(b, if_clear), same(b, if_set) && same(a, if_clear));
+        match (condition, in_order, swapped) {
+            (LessThan, true, _) | (GreaterThan, _, true) => self.less_or_second(if_set, if_clear),
+            (GreaterThan, true, _) | (LessThan, _, true) => self.greater_or_second(if_set, if_clear),
+            // x86 has no vector form of these two.
+            (OrderedNotEqual | UnorderedOrEqual, ..) => {
+                let holds = self.ins().fcmp(condition, a, b);
+                self.ins().select(holds, if_set, if_clear)
+            }
+            _ => {
+                let vector = if self.type_of(a) == types::F32 { types::F32X4 } else { types::F64X2 };
+                let [a, b, if_set, if_clear] =
+                    [a, b, if_set, if_clear].map(|value| self.ins().splat(vector, value));
+                let mask = self.ins().fcmp(condition, a, b);
+                let mask = self.ins().bitcast(vector, MemFlagsData::new(), mask);
+                let chosen = self.ins().bitselect(mask, if_set, if_clear);
+                self.ins().extractlane(chosen, 0)
+            }
+        }
     }
 
     fn select(&mut self, operation: &Operation) -> Lowered<Value> {
         let ty = operation.ty()?;
         let machine = self.preferred_type(operation.operand(0)?, ty);
-        let [a, b] = self.sources(operation, ty)?.map(|value| self.cast(value, machine, false));
+        let [a, b] = [self.read_bits(operation.operand(1)?, ty)?, self.read_bits(operation.operand(2)?, ty)?]
+            .map(|value| self.cast(value, machine, false));
         let condition = match (operation.opcode, operation.source_type()?) {
             ("selp", _) => self.source(operation, 3, Type::Pred)?,
             (_, Type::F32) => {
@@ -78,6 +123,11 @@ impl Emitter<'_> {
         let [a, b] = self.sources(operation, ty)?;
         if !ty.is_float() {
             let condition = operation.choose(&INTEGER_CONDITIONS).ok_or(Unsupported)?;
+            if let (Some(a), Some(b), IntCC::Equal | IntCC::NotEqual) =
+                (self.known_bits(a), self.known_bits(b), condition)
+            {
+                return Ok(self.int(types::I8, i64::from((a == b) == (condition == IntCC::Equal))));
+            }
             return Ok(self.ins().icmp(if ty.is_signed() { condition } else { condition.unsigned() }, a, b));
         }
         let [a, b] = [a, b].map(|value| {

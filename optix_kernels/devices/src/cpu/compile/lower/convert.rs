@@ -102,7 +102,9 @@ impl Emitter<'_> {
         let wide = self.cast(value, types::I64, from.is_signed());
         let is_native = rounding == Rounding::Nearest && machine_type(to).is_float();
         let machine = if is_native { machine_type(to) } else { types::F64 };
-        if from.size_bytes() < 8 || (is_native && from.is_signed()) {
+        if from == Type::S32 {
+            self.ins().fcvt_from_sint(machine, value)
+        } else if from.size_bytes() < 8 || (is_native && from.is_signed()) {
             self.ins().fcvt_from_sint(machine, wide)
         } else if is_native {
             self.ins().fcvt_from_uint(machine, wide)

@@ -16,12 +16,20 @@ impl Emitter<'_> {
         let ty = operation.ty()?;
         let sources = (1..operation.operands.len()).map(|index| self.source(operation, index, ty));
         let sources = sources.collect::<Lowered<Vec<_>>>()?;
-        let value = self.on_floats(ty, &sources, |emitter, values| {
+        let compute = |emitter: &mut Self, values: &[Value]| {
             let values: Vec<_> = values.iter().map(|&value| emitter.flush(operation, value, ty)).collect();
             let value = emitter.float_operation(operation, &values)?;
             let value = emitter.flush(operation, value, ty);
             Ok(emitter.clamp(operation, value))
-        })?;
+        };
+        let value = match (operation.opcode, ty, sources.as_slice()) {
+            ("rcp" | "sqrt" | "rsqrt", Type::F32, &[x])
+                if operation.has("approx") && operation.has("ftz") =>
+            {
+                self.root_or_reciprocal(operation, x, |emitter| compute(emitter, &[x]))?
+            }
+            _ => self.on_floats(ty, &sources, compute)?,
+        };
         self.result(operation, value)
     }
 
@@ -93,8 +101,8 @@ impl Emitter<'_> {
         if self.is_known_number(b) {
             return chosen;
         }
-        let is_nan = self.ins().fcmp(FloatCC::Unordered, b, b);
-        self.ins().select(is_nan, a, chosen)
+        let is_number = self.ins().fcmp(FloatCC::Ordered, b, b);
+        self.ins().select(is_number, chosen, a)
     }
 
     fn is_known_number(&self, value: Value) -> bool {
@@ -128,22 +136,5 @@ impl Emitter<'_> {
         } else {
             value
         }
-    }
-
-    /// Applies `.ftz` to a value that stands for one of type `ty`.
-    pub(super) fn flush(&mut self, operation: &Operation, value: Value, ty: Type) -> Value {
-        let smallest_normal = match ty {
-            _ if !operation.has("ftz") => return value,
-            Type::F16 | Type::F16x2 if operation.opcode != "cvt" => half::f16::MIN_POSITIVE.to_f64(),
-            Type::F32 => f64::from(f32::MIN_POSITIVE),
-            Type::F64 if operation.has("approx") => f64::MIN_POSITIVE,
-            _ => return value,
-        };
-        let machine = self.type_of(value);
-        let (size, limit, zero) =
-            (self.ins().fabs(value), self.float(machine, smallest_normal), self.float(machine, 0.0));
-        let (is_subnormal, signed_zero) =
-            (self.ins().fcmp(FloatCC::LessThan, size, limit), self.ins().fcopysign(zero, value));
-        self.ins().select(is_subnormal, signed_zero, value)
     }
 }

@@ -95,13 +95,20 @@ impl Emitter<'_> {
             self.cast(wanted, ty, false)
         } else if operation.has("wide") {
             let [a, b] = [a, b].map(|value| self.cast(value, ty.double_width().unwrap_or(ty), signed));
-            self.ins().imul(a, b)
+            self.multiply(a, b)
         } else if !operation.has("hi") {
-            self.ins().imul(a, b)
+            self.multiply(a, b)
         } else if signed {
             self.ins().smulhi(a, b)
         } else {
             self.ins().umulhi(a, b)
+        }
+    }
+
+    fn multiply(&mut self, a: Value, b: Value) -> Value {
+        match self.known_bits(b).filter(|factor| factor.is_power_of_two()) {
+            Some(factor) => self.ins().ishl_imm_u(a, i64::from(factor.ilog2())),
+            None => self.ins().imul(a, b),
         }
     }
 

@@ -9,13 +9,14 @@ mod calls;
 mod compare;
 mod convert;
 mod float;
+mod flush;
 mod integer;
 mod operands;
 mod optix;
 mod warp;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{self, BlockArg, InstBuilder, Value, types};
+use cranelift_codegen::ir::{self, BlockArg, InstBuilder, InstructionData, Opcode, Value, types};
 use hotpixel_ptx::{Instruction, Parameter, RegId, Type};
 use rustc_hash::FxHashMap;
 
@@ -24,15 +25,19 @@ use super::flow::{self, Block, Exit};
 use super::operation::{Lowered, Operation, Unsupported};
 use super::reach::Reached;
 use super::ssa::{self, Ssa};
-use super::{Shared, frame, register_types};
+use super::{Shared, frame, prune, register_types};
 use crate::cpu::level::Stop;
 use crate::{Error, Result};
+
+type Edge = (ir::Block, Vec<BlockArg>);
 
 struct Emitter<'a> {
     shared: &'a Shared<'a>,
     reached: &'a Reached<'a>,
     cursor: FuncCursor<'a>,
     register_types: Vec<ir::Type>,
+    /// For each register, whether anything reads it.
+    is_needed: Vec<bool>,
     /// What each register holds here: of the register's width, but integer or float as it was computed.
     values: Vec<Option<Value>>,
     /// The earlier contents of `values`, for the way back up the dominator tree.
@@ -55,7 +60,8 @@ pub fn run(shared: &Shared, reached: &Reached) -> Result<ir::Function> {
             shared.place(instruction)
         ))
     };
-    let blocks = flow::run(function.body.as_deref().unwrap_or_default()).map_err(refuse)?;
+    let mut blocks = flow::run(function.body.as_deref().unwrap_or_default()).map_err(refuse)?;
+    let is_needed = prune::run(function, &mut blocks);
     let ssa = ssa::run(function, &blocks);
     let signature = calls::signature(shared.isa.default_call_conv());
     let mut output = ir::Function::with_name_signature(ir::UserFuncName::default(), signature);
@@ -63,6 +69,7 @@ pub fn run(shared: &Shared, reached: &Reached) -> Result<ir::Function> {
         shared,
         reached,
         register_types: register_types::run(function, &blocks),
+        is_needed,
         values: vec![None; function.registers.len() + 1],
         overwritten: Vec::new(),
         selecting: None,
@@ -104,7 +111,7 @@ impl<'a> Emitter<'a> {
             for &instruction in &blocks[index].instructions {
                 self.instruction(instruction).map_err(|Unsupported| instruction)?;
             }
-            self.exit(&blocks[index], ssa);
+            self.exit(&blocks[index], blocks, ssa);
             pending.extend(
                 ssa.dominated[index].iter().rev().map(|&next| (next, self.overwritten.len(), self.cold)),
             );
@@ -156,14 +163,15 @@ impl<'a> Emitter<'a> {
         self.ins().stack_load(types::I64, types::I64, bases, 8)
     }
 
-    fn exit(&mut self, block: &Block, ssa: &Ssa) {
+    fn exit(&mut self, block: &Block, blocks: &[Block], ssa: &Ssa) {
         let edges: Vec<_> = block.successors.iter().map(|&to| self.edge(to, ssa)).collect();
         match block.exit {
             Exit::Jump => _ = self.ins().jump(edges[0].0, &edges[0].1),
             Exit::Branch(guard) => {
                 let condition = self.register(guard.predicate, types::I8, false);
                 let (set, clear) = (&edges[usize::from(guard.negated)], &edges[usize::from(!guard.negated)]);
-                self.ins().brif(condition, set.0, &set.1, clear.0, &clear.1);
+                let is_rare = blocks[block.successors[0]].cold && !guard.negated;
+                self.branch(condition, set, clear, is_rare);
             }
             Exit::Table(index) => {
                 let index = self.read(index, Type::U32).unwrap_or_else(|Unsupported| self.int(types::I32, 0));
@@ -177,7 +185,32 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn edge(&mut self, to: usize, ssa: &Ssa) -> (ir::Block, Vec<BlockArg>) {
+    /// A rare condition that is a chain of `or`s becomes a branch for each link: the processor fuses a
+    /// comparison with a branch, and predicts them all.
+    fn branch(&mut self, condition: Value, set: &Edge, clear: &Edge, is_rare: bool) {
+        let mut pending = vec![condition];
+        while let Some(condition) = pending.pop() {
+            match (self.definition(condition), self.known_bits(condition)) {
+                (Some(InstructionData::Binary { opcode: Opcode::Bor, args: [a, b] }), _)
+                    if is_rare && pending.len() < 16 =>
+                {
+                    pending.extend([a, b])
+                }
+                (_, Some(bits)) if pending.is_empty() => {
+                    let taken = if bits == 0 { clear } else { set };
+                    self.ins().jump(taken.0, &taken.1);
+                }
+                _ if pending.is_empty() => _ = self.ins().brif(condition, set.0, &set.1, clear.0, &clear.1),
+                _ => {
+                    let next = self.inner_block();
+                    self.ins().brif(condition, set.0, &set.1, next, &[]);
+                    self.enter(next);
+                }
+            }
+        }
+    }
+
+    fn edge(&mut self, to: usize, ssa: &Ssa) -> Edge {
         let pass =
             |&register: &RegId| self.register(register, self.register_types[register.index()], false).into();
         (ir::Block::from_u32(to as u32), ssa.parameters[to].iter().map(pass).collect())

@@ -69,6 +69,9 @@ impl Emitter<'_> {
                 }
                 _ => self.ins().bitcast(to, MemFlagsData::new(), value),
             }
+        } else if let Some(bits) = self.known_bits(value).filter(|_| to.bits() <= 64) {
+            let spare_bits = if signed { 64 - from.bits() } else { 0 };
+            self.constant(to, ((bits << spare_bits).cast_signed() >> spare_bits).cast_unsigned())
         } else {
             let bits = self.cast(value, from.as_int(), false);
             let resized = match (to.bits() < from.bits(), signed) {
