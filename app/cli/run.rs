@@ -1,0 +1,215 @@
+//! `hotpixel run -- COMMAND`: the user's own application, checked as it runs.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use clap::{Args, ValueHint};
+use hotpixel_attach::{Application, Options};
+use hotpixel_instrument::Checks;
+use hotpixel_overlays::Capture;
+use hotpixel_viewer::{Abilities, Request, SourceEnd, Status, Update};
+
+use crate::interrupt;
+use crate::options::{Output, parse_checks, parse_pixel, parse_size};
+use crate::outcome::{self, Stream};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  hotpixel run -- ./my_app --frames 4                   Write the overlays when it ends, or dies
+  hotpixel run --view -- ./my_app                       Watch them while it runs
+  hotpixel run --pixel 412,230 -- ./my_app              Record one pixel, line by line
+  hotpixel run --image 1024x1024 -- python render.py    Fold one-dimensional launches into an image
+
+Compile device code with -ptx, not -optix-ir, and with -lineinfo or -G for source lines.
+Exit status: the application's; 1 when --fail-on matches; 2 for an error of hotpixel's.";
+
+const POLL: Duration = Duration::from_millis(10);
+/// Ctrl+C reaches the application too. If it does not end by itself, it is asked to, and then made to.
+const ASK_AFTER: Duration = Duration::from_secs(1);
+const KILL_AFTER: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    output: Output,
+    /// The image's size: folds one-dimensional launches, and chooses among two-dimensional ones
+    #[arg(long, value_name = "WxH", value_parser = parse_size)]
+    image: Option<[u32; 2]>,
+    /// Record this pixel's execution and printf output, in the first launch where it fails
+    #[arg(long, value_name = "X,Y", value_parser = parse_pixel)]
+    pixel: Option<[u32; 2]>,
+    /// Show the overlays in a window while the application runs
+    #[arg(long)]
+    view: bool,
+    /// Show allocation #N under the overlays [default: the likeliest that a launch writes]
+    #[arg(long, value_name = "N")]
+    picture: Option<u32>,
+    /// The kinds to look for: nan, inf, out_of_bounds, misaligned, invalid_ray, depth_exceeded, runaway, assert
+    #[arg(long, value_name = "all|none|LIST", default_value = "all", value_parser = parse_checks)]
+    checks: Checks,
+    /// Save each module's PTX here, before and after rewriting
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    keep_ptx: Option<PathBuf>,
+    /// The application and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+pub fn run(arguments: RunArguments) -> Result<ExitCode> {
+    let application = arguments.start().map_err(|error| arguments.output.disown_earlier_outputs(error))?;
+    // Only now, so that the application inherits the signals that hotpixel was told to ignore.
+    interrupt::defer()?;
+    if !arguments.view {
+        return arguments.follow(application, None);
+    }
+    let (window, source) = hotpixel_viewer::connect();
+    let folder = arguments.output.folder.clone();
+    let follower = std::thread::spawn(move || {
+        let outcome = arguments.follow(application, Some(Window { source, shown: None, picture: 0 }));
+        if interrupt::requested() {
+            std::process::exit(interrupt::STATUS.into());
+        }
+        outcome
+    });
+    if let Err(cause) = hotpixel_viewer::show(window, folder) {
+        outcome::note(&format!("{cause}; the overlays will only be written to files"));
+    }
+    follower.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+impl RunArguments {
+    fn start(&self) -> Result<Application> {
+        if let Some(([x, y], [width, height])) = self.pixel.zip(self.image)
+            && (x >= width || y >= height)
+        {
+            bail!("pixel {x},{y} is outside the {width}x{height} image");
+        }
+        self.output.prepare()?;
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]);
+        let Self { checks, image, pixel, picture, view: live, .. } = *self;
+        Ok(Application::start(
+            command,
+            Options { checks, image, pixel, picture, live, keep_ptx: self.keep_ptx.clone() },
+        )?)
+    }
+
+    /// Waits for the application and writes the outputs, and then serves the window until it closes.
+    fn follow(&self, mut application: Application, mut window: Option<Window>) -> Result<ExitCode> {
+        let mut show = |application: &Application, status: Status| {
+            window.take_if(|window| {
+                !window.refresh(application, status, |picture| self.capture(application, picture))
+            });
+            window.as_ref().map(|window| window.picture)
+        };
+        let (mut interrupted, mut was_asked, mut picture) = (None, false, 0);
+        let status = loop {
+            if let Some(status) = application.try_wait()? {
+                break status;
+            }
+            let waited =
+                interrupt::requested().then(|| interrupted.get_or_insert_with(Instant::now).elapsed());
+            if waited > Some(KILL_AFTER) {
+                application.kill()?;
+            } else if waited > Some(ASK_AFTER) && !std::mem::replace(&mut was_asked, true) {
+                application.terminate();
+            }
+            let running = Status::Busy { stage: format!("Running {}", self.subject()), progress: None };
+            picture = show(&application, running).unwrap_or(picture);
+            std::thread::sleep(POLL);
+        };
+        let code = self.conclude(&self.capture(&application, picture), status);
+        while !interrupt::requested() && show(&application, Status::Idle).is_some() {
+            std::thread::sleep(POLL);
+        }
+        code
+    }
+
+    fn conclude(&self, capture: &Capture, status: ExitStatus) -> Result<ExitCode> {
+        for trace in &capture.traces {
+            Stream::Stderr.print(&crate::trace::describe(trace, Stream::Stderr.has_colour()));
+        }
+        if outcome::conclude(capture, &self.output, Stream::Stderr)? {
+            return Ok(outcome::MATCHED.into());
+        }
+        // As a shell reports it.
+        Ok((status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as u8).into())
+    }
+
+    fn capture(&self, application: &Application, picture: usize) -> Capture {
+        let mut capture = application.capture(picture);
+        capture.add_excerpts(hotpixel_replay::read_text);
+        capture.run.subject = self.subject();
+        capture.run.command = self.command_line();
+        capture
+    }
+
+    fn subject(&self) -> String {
+        let program = Path::new(&self.command[0]);
+        program.file_name().unwrap_or(program.as_os_str()).to_string_lossy().into_owned()
+    }
+
+    /// The command that gives this capture again.
+    fn command_line(&self) -> Vec<String> {
+        let kinds: Vec<_> = self.checks.kinds().into_iter().map(|kind| kind.name()).collect();
+        let checks = if kinds.is_empty() { "none".to_owned() } else { kinds.join(",") };
+        let options = [
+            ("--image", self.image.map(|[width, height]| format!("{width}x{height}"))),
+            ("--pixel", self.pixel.map(|[x, y]| format!("{x},{y}"))),
+            ("--picture", self.picture.map(|number| number.to_string())),
+            ("--checks", (self.checks != Checks::ALL).then_some(checks)),
+        ];
+        let mut words = vec!["hotpixel".to_owned(), "run".to_owned()];
+        words.extend(
+            options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten(),
+        );
+        words.push("--".to_owned());
+        words.extend(self.command.iter().map(|word| word.to_string_lossy().into_owned()));
+        words
+    }
+}
+
+struct Window {
+    source: SourceEnd,
+    /// The revision, picture and status last sent.
+    shown: Option<(u64, usize, Status)>,
+    picture: usize,
+}
+
+impl Window {
+    /// Sends what has changed. Returns whether the window is still open.
+    fn refresh(
+        &mut self,
+        application: &Application,
+        status: Status,
+        capture: impl Fn(usize) -> Capture,
+    ) -> bool {
+        loop {
+            match self.source.requests.try_recv() {
+                Ok(Request::Picture(picture)) => self.picture = picture,
+                Ok(_) => {}
+                Err(std::sync::mpsc::TryRecvError::Empty) => break,
+                Err(std::sync::mpsc::TryRecvError::Disconnected) => return false,
+            }
+        }
+        let progress = application.progress();
+        self.picture = self.picture.min(progress.pictures.len().saturating_sub(1));
+        let now = Some((progress.revision, self.picture, status.clone()));
+        if self.shown != now {
+            self.shown = now;
+            let abilities =
+                Abilities { pictures: progress.pictures, picture: self.picture, ..Abilities::default() };
+            self.source.updates.send(Update::Abilities(abilities));
+            self.source.updates.send(Update::Status(status));
+            if progress.revision > 0 {
+                self.source.updates.send(Update::Capture(Arc::new(capture(self.picture))));
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,93 @@
+//! From launch indices to pixels, and the picture under them.
+
+use crate::application;
+use crate::application::*;
+
+#[test]
+fn faults_add_up_across_launches_over_the_applications_picture() {
+    let application = application(|_| {
+        let renderer = Renderer::new();
+        let picture = allocate(16 * PIXELS);
+        for negatives in [&[][..], &[], &[18], &[18, 40], &[18]] {
+            renderer.launch(upload(&[input_with_negatives(negatives)]), picture, 1, SIZE);
+        }
+        // What the last launch drew is shown, whatever becomes of the buffer.
+        write(picture, &[9.0_f32; 4 * PIXELS]);
+    });
+    let outcome = application.run("", &["--fail-on", "nan"]);
+    let (capture, findings) = (&outcome.capture, &outcome.capture.findings);
+    assert_eq!((outcome.status, outcome.faults()), (1, vec![("nan", 4, 2)]));
+    assert_eq!(([capture.width, capture.height], capture.run.launches), (SIZE, 5));
+    let [first, second] = findings.sightings[..] else { panic!("two pixels failed") };
+    assert_eq!((findings.faults[0].first_pixel, first.events), (Some([2, 1]), 3 * second.events));
+    assert_eq!(
+        [first, second].map(|sighting| findings.evidence[sighting.evidence.unwrap() as usize].launch),
+        [2, 3]
+    );
+    assert_eq!(capture.beauty[40], [0.5; 3]);
+    outcome.assert_says("4: the square root");
+}
+
+#[test]
+fn a_one_dimensional_launch_is_folded_or_else_listed_by_index() {
+    let application = application(|_| {
+        let input = upload(&[input_with_negatives(&[18])]);
+        Renderer::new().launch(input, allocate(16 * PIXELS), 3, [3 * PIXELS as u32, 1]);
+    });
+    let folded = application.run("", &["--image", "16x8"]);
+    assert_eq!(
+        (folded.faults(), folded.capture.findings.faults[0].first_pixel),
+        (vec![("nan", 4, 1)], Some([2, 1]))
+    );
+    assert_eq!((folded.capture.run.samples, folded.capture.beauty[0]), (3, [0.5; 3]));
+    for options in [&[][..], &["--image", "10x10"]] {
+        let listed = application.run("", options);
+        assert_eq!(listed.faults(), [("nan", 4, 0)]);
+        assert_eq!(listed.capture.findings.evidence[0].thread / 3, 18);
+        listed.assert_says("listed by launch index");
+    }
+}
+
+#[test]
+fn launches_of_several_sizes_lose_no_fault() {
+    let application = application(|_| {
+        let renderer = Renderer::new();
+        let (short, picture) = (upload(&[allocate(4 * 15)]), allocate(16 * PIXELS));
+        for pixel in [40, 18, 40] {
+            renderer.launch(upload(&[input_with_negatives(&[pixel])]), picture, 1, SIZE);
+            renderer.launch(short, picture, 1, [4, 4]);
+        }
+    });
+    let outcome = application.run("", &[]);
+    assert_eq!(outcome.faults(), [("nan", 4, 2), ("out_of_bounds", 3, 0)]);
+    let findings = &outcome.capture.findings;
+    assert_eq!((findings.faults[0].first_pixel, findings.faults[1].events), (Some([2, 1]), 3));
+    assert_eq!(findings.sightings[1].events, 2 * findings.sightings[0].events);
+    assert_eq!(application.run("", &["--image", "4x4"]).faults(), [("out_of_bounds", 3, 1), ("nan", 4, 0)]);
+}
+
+#[test]
+fn another_picture_can_be_chosen() {
+    let application = application(|_| {
+        upload(&[[255_u8, 0, 0, 255]; PIXELS]);
+        Renderer::new().render(input_with_negatives(&[]));
+    });
+    assert_eq!(application.run("", &[]).capture.beauty[0], [0.5; 3]);
+    assert_eq!(application.run("", &["--picture", "1"]).capture.beauty[0], [1.0, 0.0, 0.0]);
+    application.run("", &["--picture", "2"]).assert_says("#2 does not have the image's size");
+}
+
+#[test]
+fn a_pixel_is_traced_in_the_launch_where_it_first_fails() {
+    let application = application(|_| {
+        let renderer = Renderer::new();
+        for negatives in [&[][..], &[40], &[18], &[]] {
+            renderer.render(input_with_negatives(negatives));
+        }
+    });
+    let outcome = application.run("", &["--pixel", "2,1"]);
+    let [trace] = &outcome.capture.traces[..] else { panic!("there is one trace") };
+    assert_eq!((trace.pixel, trace.faults.len(), trace.faults[0].line), ([2, 1], 1, 4));
+    assert!(trace.faults[0].step.is_some());
+    application.run("", &["--pixel", "99,1"]).assert_says("there is no trace");
+}
