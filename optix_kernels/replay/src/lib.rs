@@ -24,5 +24,5 @@ mod silence_printf;
 pub use decode::Context;
 pub use error::{Error, Result};
 pub use recording::Recording;
-pub use replay::{Replay, read_source};
+pub use replay::{Replay, read_source, read_text};
 pub use silence_printf::silence_printf;

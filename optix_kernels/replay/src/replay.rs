@@ -62,9 +62,13 @@ impl Replay {
 }
 
 /// Reads a user's source file. The path comes from a line table, so anything but a regular file is refused.
-pub fn read_source(path: &str) -> Option<Source> {
+pub fn read_text(path: &str) -> Option<String> {
     let mut bytes = Vec::new();
     std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
     std::fs::File::open(path).ok()?.take(MAX_SOURCE_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(Source::new(path, &String::from_utf8_lossy(&bytes)))
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub fn read_source(path: &str) -> Option<Source> {
+    Some(Source::new(path, &read_text(path)?))
 }

@@ -104,6 +104,13 @@ pub struct Variable {
     pub type_name: String,
 }
 
+impl Variable {
+    /// `hit`, for `hit.uv`.
+    pub fn root(&self) -> &str {
+        self.name.split(['.', '[', '-']).next().unwrap_or_default()
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     /// An index into [`Trace::lines`].

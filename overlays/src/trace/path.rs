@@ -53,10 +53,29 @@ impl Trace {
         self.rays.iter().rposition(|ray| ray.step as usize <= step)
     }
 
+    /// For each ray, how many segments the path has up to it. Shadow rays add none.
+    pub fn segment_numbers(&self) -> Vec<usize> {
+        let count = |segments: &mut usize, ray: &Ray| {
+            *segments += usize::from(!ray.is_shadow);
+            Some(*segments)
+        };
+        self.rays.iter().scan(0, count).collect()
+    }
+
+    /// Where a ray hit, if that is within an image of `size`.
+    pub fn project_hit(&self, ray: &Ray, size: [u32; 2]) -> Option<[f32; 2]> {
+        let [_, hit] = ray.segment.filter(|_| matches!(ray.outcome, RayOutcome::Hit { .. }))?;
+        Some(self.project_segment([hit, hit], size)?[0])
+    }
+
     /// The part of a ray that is in front of the camera and within an image of `size`, in pixels.
     pub fn project(&self, ray: &Ray, size: [u32; 2]) -> Option<[[f32; 2]; 2]> {
+        self.project_segment(ray.segment?, size)
+    }
+
+    fn project_segment(&self, segment: [[f32; 3]; 2], size: [u32; 2]) -> Option<[[f32; 2]; 2]> {
         let rows = self.pixel_from_world?.map(|row| row.map(f64::from));
-        let [from, to] = ray.segment?.map(|point| {
+        let [from, to] = segment.map(|point| {
             let [x, y, z] = point.map(f64::from);
             rows.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3])
         });

@@ -1,30 +1,38 @@
 //! The dock of the pixel debugger.
 
 use egui::{Frame, Panel, Ui};
-use hotpixel_overlays::printable;
 
-use crate::state::{Command, Replay, State};
+use crate::debugger;
+use crate::state::{Command, Replay};
 use crate::theme::Colors;
 use crate::widgets::{self, Icon, icon_button};
 
-pub fn panel(ui: &mut Ui, _state: &State, replay: &Replay, frame: Frame, commands: &mut Vec<Command>) {
-    let colors = Colors::of(ui);
-    let (text, color) = match replay {
-        Replay::Waiting([x, y]) => (format!("Replaying pixel {x},{y}…"), colors.text),
-        Replay::Failed(message) => (printable(message), colors.bad),
-        Replay::Open(trace) => (format!("Pixel {},{}", trace.pixel[0], trace.pixel[1]), colors.text),
+/// Of the window's height.
+const OPEN_SHARE: f32 = 0.52;
+
+pub fn panel(ui: &mut Ui, replay: &Replay, frame: Frame, commands: &mut Vec<Command>) {
+    let (colors, height) = (Colors::of(ui), ui.available_height());
+    let panel = match replay {
+        Replay::Open(_) => {
+            let panel = Panel::bottom("debugger").resizable(true);
+            panel.default_size(OPEN_SHARE * height).size_range(0.3 * height..=0.85 * height)
+        }
+        _ => Panel::bottom("replay"),
     };
-    Panel::bottom("replay").frame(frame).show(ui, |ui| {
-        widgets::row(
-            ui,
-            |ui| {
-                commands.extend(
-                    icon_button(ui, Icon::Close, "Close the debugger")
-                        .clicked()
-                        .then_some(Command::CloseDebugger),
-                )
-            },
-            |ui| _ = widgets::paragraph(ui, &text, color, 4),
-        );
+    let mut steps = Vec::new();
+    panel.frame(frame).show(ui, |ui| {
+        let close = |ui: &mut Ui| {
+            let button = icon_button(ui, Icon::Close, "Close the debugger");
+            commands.extend(button.clicked().then_some(Command::CloseDebugger));
+        };
+        widgets::row(ui, close, |ui| match replay {
+            Replay::Waiting([x, y]) => _ = ui.label(format!("Replaying pixel {x},{y}…")),
+            Replay::Failed(message) => _ = widgets::paragraph(ui, message, colors.bad, 4),
+            Replay::Open(debugger) => debugger::controls_ui(ui, debugger, &mut steps),
+        });
+        if let Replay::Open(debugger) = replay {
+            debugger::ui(ui, debugger, &mut steps);
+        }
     });
+    commands.extend(steps.into_iter().map(Command::Step));
 }

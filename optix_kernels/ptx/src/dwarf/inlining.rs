@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{DebugInfo, InlinedCall, Scope};
+use super::{DebugInfo, Scope};
 use crate::{Location, LocationId, Locations, Module};
 
 /// Gives each location the chain that `-lineinfo` would have. DWARF that cannot be read changes nothing.
@@ -28,16 +28,15 @@ pub fn fill_inlining_chains(module: &mut Module) {
 }
 
 fn fill(locations: &mut Locations, id: LocationId, scopes: &[Scope], scope: usize) -> LocationId {
-    let calls: Vec<_> = inlined_calls(scopes, scope).collect();
-    if calls.is_empty() || locations[id].inlined_at.is_some() {
+    let own = locations[id].clone();
+    if own.inlined_at.is_some() {
         return id;
     }
-    let (mut function, mut inlined_at) = (None, None);
-    for (_, call) in calls.into_iter().rev() {
-        let site = Location { file: call.file, line: call.line, column: 0, function, inlined_at };
-        (function, inlined_at) = (Some(call.function.as_str().into()), Some(locations.add(site)));
-    }
-    locations.add(Location { function, inlined_at, ..locations[id].clone() })
+    let add = |inlined_at, Level { function, file, line, .. }| {
+        let column = if (file, line) == (own.file, own.line) { own.column } else { 0 };
+        Some(locations.add(Location { file, line, column, function: function.map(Into::into), inlined_at }))
+    };
+    levels(scopes, scope, &own).into_iter().rev().fold(None, add).unwrap_or(id)
 }
 
 /// For each statement of a function, the index of its innermost scope.
@@ -49,8 +48,31 @@ pub fn innermost_scopes(scopes: &[Scope], statement_count: usize) -> Vec<Option<
     innermost
 }
 
-/// The inlined calls around a scope, innermost first, each with the index of its own scope.
-pub fn inlined_calls(scopes: &[Scope], scope: usize) -> impl Iterator<Item = (usize, &InlinedCall)> {
-    let enclosing = std::iter::successors(Some(scope), |&index| scopes[index].parent);
-    enclosing.filter_map(|index| Some((index, scopes[index].inlined.as_ref()?)))
+/// A line of one function in a chain of inlined calls.
+#[derive(Debug, Clone, Copy)]
+pub struct Level<'a> {
+    /// `None` for the function that the others are inlined into.
+    pub function: Option<&'a str>,
+    pub file: u32,
+    pub line: u32,
+    /// The scope of this copy of the function, and the innermost one in it at this line.
+    pub outer_scope: usize,
+    pub scope: usize,
+}
+
+/// The chain of a statement with this location and innermost scope, innermost first.
+///
+/// A function that a macro defined has no `.loc` of its own, and so no level: it is part of the calling line.
+pub fn levels<'a>(scopes: &'a [Scope], innermost: usize, location: &Location) -> Vec<Level<'a>> {
+    let mut levels = Vec::new();
+    let (mut file, mut line, mut scope) = (location.file, location.line, innermost);
+    for index in std::iter::successors(Some(innermost), |&index| scopes[index].parent) {
+        let (Some(call), Some(parent)) = (&scopes[index].inlined, scopes[index].parent) else { continue };
+        if call.defined_in.is_none_or(|own| own == file) && (file, line) != (call.file, call.line) {
+            levels.push(Level { function: Some(&call.function), file, line, outer_scope: index, scope });
+        }
+        (file, line, scope) = (call.file, call.line, parent);
+    }
+    levels.push(Level { function: None, file, line, outer_scope: 0, scope });
+    levels
 }

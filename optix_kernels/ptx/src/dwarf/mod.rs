@@ -11,7 +11,7 @@ mod types;
 
 use std::ops::Range;
 
-pub use inlining::{fill_inlining_chains, inlined_calls, innermost_scopes};
+pub use inlining::{Level, fill_inlining_chains, innermost_scopes, levels};
 use rustc_hash::FxHashMap;
 pub use types::{Row, Scalar, Shape};
 
@@ -36,7 +36,8 @@ pub struct Scope {
 #[derive(Debug, Clone)]
 pub struct InlinedCall {
     pub function: String,
-    /// A key of [`crate::Locations::files`].
+    /// This and `file`, which is where the call is, are keys of [`crate::Locations::files`].
+    pub defined_in: Option<u32>,
     pub file: u32,
     pub line: u32,
 }

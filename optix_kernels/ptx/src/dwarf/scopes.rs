@@ -68,6 +68,7 @@ impl<'a> ScopeReader<'_, 'a> {
             gimli::DW_TAG_lexical_block => None,
             gimli::DW_TAG_inlined_subroutine => Some(InlinedCall {
                 function: self.entries.name(entry)?,
+                defined_in: self.entries.number(entry, gimli::DW_AT_decl_file).map(|file| file as u32),
                 file: self.entries.number(entry, gimli::DW_AT_call_file)? as u32,
                 line: self.entries.number(entry, gimli::DW_AT_call_line)? as u32,
             }),

@@ -10,7 +10,7 @@ use hotpixel_ptx::{Function, Instruction, Location, LocationId, Module, demangle
 use rustc_hash::FxHashMap;
 
 use crate::program::Position;
-use hotpixel_ptx::dwarf::{Scope, inlined_calls, innermost_scopes};
+use hotpixel_ptx::dwarf::{self, Scope, innermost_scopes};
 
 /// A line's PTX is cut off here.
 const MAX_PTX_BYTES: usize = 16 << 10;
@@ -151,14 +151,11 @@ impl<'a> Locator<'a> {
 
     /// Innermost first.
     fn levels_from_dwarf(&self, location: &Location, innermost: usize) -> Vec<Level> {
-        let mut levels = Vec::new();
-        let (mut file, mut line, mut scope) = (location.file, location.line, Some(innermost));
-        for (index, call) in inlined_calls(self.scopes, innermost) {
-            levels.push(Level { function: call.function.clone(), file, line, copy: index, scope });
-            (file, line, scope) = (call.file, call.line, self.scopes[index].parent);
-        }
-        levels.push(Level { function: self.function_name.clone(), file, line, copy: 0, scope });
-        levels
+        let level = |dwarf::Level { function, file, line, outer_scope, scope }| {
+            let function = function.unwrap_or(&self.function_name).to_owned();
+            Level { function, file, line, copy: outer_scope, scope: Some(scope) }
+        };
+        dwarf::levels(self.scopes, innermost, location).into_iter().map(level).collect()
     }
 
     fn instance(&mut self, all: &mut Places, caller: Option<usize>, function: String, copy: usize) -> usize {

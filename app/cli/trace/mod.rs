@@ -1,0 +1,106 @@
+//! `hotpixel trace`, and the replays that the viewer asks for.
+
+mod json;
+mod replayer;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, ValueHint};
+use hotpixel_overlays::Capture;
+use hotpixel_overlays::trace::Trace;
+pub use replayer::PixelTracer;
+pub use text::describe;
+
+use crate::options::{FailOn, Output, Render, parse_fail_on, parse_pixel};
+use crate::outcome::{self, Stream};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  hotpixel trace car.glb --shader paint.cu --pixel 412,230       Its first failing sample
+  hotpixel trace car.glb --pixel 412,230 --sample 3 --all        Every step of one sample
+  hotpixel trace car.glb --pixel 412,230 -o bug                  Also save a capture that holds the trace
+  hotpixel trace bug/capture.exr --pixel 412,230                 Print a saved trace
+
+Give the options of the render, since they decide what each sample does.";
+
+#[derive(Debug, Clone, Args)]
+pub struct TraceArguments {
+    /// The pixel to replay; 0,0 is top left
+    #[arg(long, value_name = "X,Y", value_parser = parse_pixel)]
+    pixel: [u32; 2],
+    /// The sample to replay, from 0 [default: the first that fails, else 0]
+    #[arg(long, value_name = "N")]
+    sample: Option<u32>,
+    /// Print every step, not only those around the fault
+    #[arg(long)]
+    all: bool,
+    /// Print the whole trace as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also render the frame, and write its outputs here with the trace in the capture
+    #[arg(short = 'o', long = "output", value_name = "DIR", value_hint = ValueHint::DirPath)]
+    folder: Option<PathBuf>,
+    /// Exit with status 1 if the pixel has any fault, or one of these kinds
+    #[arg(long, value_name = "any|LIST", value_parser = parse_fail_on)]
+    fail_on: Option<FailOn>,
+    #[command(flatten)]
+    options: Render,
+}
+
+pub fn trace(arguments: TraceArguments) -> Result<ExitCode> {
+    let output = arguments.folder.clone().map(|folder| Output { folder, fail_on: None });
+    output.as_ref().map(Output::prepare).transpose()?;
+    let (capture, trace) = match arguments.options.image() {
+        Some(path) => arguments.saved_trace(path)?,
+        None => arguments.replay()?,
+    };
+    Stream::Stdout.print(&match (arguments.json, arguments.all) {
+        (true, _) => json::describe(&trace)?,
+        (false, true) => text::describe_every_step(&trace, Stream::Stdout.has_colour()),
+        (false, false) => describe(&trace, Stream::Stdout.has_colour()),
+    });
+    if let Some(output) = &output {
+        outcome::conclude(&capture, output, Stream::Stderr)?;
+    }
+    let mut kinds = trace.faults.iter().chain(&trace.not_reproduced).map(|fault| fault.kind);
+    let is_failure = arguments.fail_on.is_some_and(|fail_on| kinds.any(|kind| fail_on.includes(kind)));
+    Ok(if is_failure { outcome::MATCHED.into() } else { ExitCode::SUCCESS })
+}
+
+impl TraceArguments {
+    fn replay(&self) -> Result<(Capture, Arc<Trace>)> {
+        let (device, inputs) = self.options.load_with_device(None)?;
+        let mut settings = self.options.settings(&inputs)?;
+        let ([x, y], [width, height]) = (self.pixel, settings.size);
+        ensure!(x < width && y < height, "pixel {x},{y} is outside the {width}x{height} picture");
+        if self.folder.is_none() {
+            settings.region = Some(hotpixel_tracer::Region { x, y, width: 1, height: 1 });
+        }
+        let mut renderer = hotpixel_tracer::Renderer::new(device, inputs.scene, settings)?;
+        let total = self.options.samples(&renderer);
+        while renderer.samples() < total {
+            renderer.render(total)?;
+        }
+        let mut capture = self.options.capture(&mut renderer)?;
+        let trace = Arc::new(PixelTracer::default().trace(&renderer, &capture, self.pixel, self.sample)?);
+        capture.traces.push(trace.clone());
+        Ok((capture, trace))
+    }
+
+    fn saved_trace(&self, path: &Path) -> Result<(Capture, Arc<Trace>)> {
+        let capture = Capture::open(path)?;
+        let is_wanted = |trace: &&Arc<Trace>| {
+            trace.pixel == self.pixel && self.sample.is_none_or(|sample| sample == trace.sample)
+        };
+        let Some(trace) = capture.traces.iter().find(is_wanted).cloned() else {
+            let held: Vec<_> = capture.traces.iter().map(|trace| trace.title()).collect();
+            ensure!(held.is_empty(), "{} holds no such trace, only: {}", path.display(), held.join("; "));
+            bail!("{} holds no trace; name the scene instead, to replay a pixel", path.display());
+        };
+        Ok((capture, trace))
+    }
+}
