@@ -47,7 +47,7 @@ pub fn rewrite(
         module_name: &name,
         checks,
         whole_pipeline: false,
-        trace_origins: true,
+        screened: hotpixel_instrument::Checks::NONE,
     };
     let instrumented = recorder.instrument(module, &options).map_err(|error| failure(number, &error))?;
     keep(&format!("module-{number}.checked.ptx"), &instrumented.ptx, ledger);

@@ -12,7 +12,7 @@ use hotpixel_ptx::{Function, Item};
 
 fn instrument(text: &str) -> Result<String, Box<dyn Error>> {
     let options =
-        Options { module_name: "module", checks: Checks::ALL, whole_pipeline: false, trace_origins: true };
+        Options { module_name: "module", checks: Checks::ALL, whole_pipeline: false, screened: Checks::NONE };
     Ok(Recorder::new(CpuDevice::new().memory())?.instrument(hotpixel_ptx::parse(text)?, &options)?.ptx)
 }
 

@@ -7,7 +7,7 @@ RUNTIME void hotpixel_finish(u32 depth, u32 rays, u64 cycles, u32 thread) {
     Pixel& pixel = control().pixels[pixel_of(thread)];
     if (depth > pixel.depth) atomicMax(&pixel.depth, depth);
     if (rays) atomicAdd(&pixel.rays, rays);
-    if (cycles) atomicAdd(&pixel.cycles, float(cycles));
+    if (cycles) add_to(pixel.cycles, float(cycles));
 }
 
 RUNTIME void hotpixel_first_hit(u32 object, u32 primitive, u32 material, u32 nx, u32 ny, u32 nz, u32 u, u32 v,
@@ -21,6 +21,6 @@ RUNTIME void hotpixel_first_hit(u32 object, u32 primitive, u32 material, u32 nx,
 
 RUNTIME void hotpixel_watch(u32 index, u32 value, u32 thread) {
     Watch& watch = control().watches[index][pixel_of(thread)];
-    atomicAdd(&watch.sum, __uint_as_float(value));
+    add_to(watch.sum, __uint_as_float(value));
     atomicAdd(&watch.count, 1);
 }

@@ -77,8 +77,8 @@ struct Range {
 };
 
 struct Control {
-    u32 sighting_count, detail_count, lost_events, runaways;
-    u32 sighting_capacity, detail_capacity, range_count, site_count;
+    u32 sighting_count, detail_count, lost_events, runaways, suspected, unused;
+    u32 sighting_capacity, detail_capacity, range_count, site_count, variable_count, also_unused;
     u32 launch, kinds, max_trace_depth, scratch_mask;
     u32 launch_width, launch_height, frame_width, frame_height;
     u32 origin_x, origin_y, threads_per_pixel, is_grid;
@@ -90,13 +90,14 @@ struct Control {
     Sighting* sightings;
     Detail* details;
     const Range* ranges;  // the live allocations, sorted
+    Range* variables;     // module variables whose address has been passed on
     const u32* place_of_site;
     Watch* watches[32];
 };
 
 static_assert(sizeof(Sighting) == 20 && sizeof(Detail) == 72 && sizeof(Pixel) == 16, "");
 static_assert(sizeof(FirstHit) == 36 && sizeof(Thread) == 8 && sizeof(Context) == 16, "");
-static_assert(sizeof(Scratch) == 288 && sizeof(Control) == 408, "");
+static_assert(sizeof(Scratch) == 288 && sizeof(Control) == 432, "");
 
 // The linker puts the control block's address in place of the symbol.
 __device__ __forceinline__ Control& control() {
@@ -125,6 +126,11 @@ __device__ __forceinline__ u32 pixel_of(u32 thread) {
     u32 x = c.origin_x + (thread - row * c.launch_width);
     u32 y = c.origin_y + (row < c.launch_height ? row : row % c.launch_height);
     return x < c.frame_width && y < c.frame_height ? y * c.frame_width + x : nowhere;
+}
+
+// OptiX adds twice in a `red.add.f32` on a generic address (driver 580).
+__device__ __forceinline__ void add_to(float& sum, float value) {
+    asm volatile("red.global.add.f32 [%0], %1;" ::"l"(&sum), "f"(value) : "memory");
 }
 
 #define RUNTIME extern "C" __device__ __noinline__

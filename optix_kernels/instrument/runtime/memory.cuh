@@ -2,10 +2,6 @@
 #pragma once
 #include "record.cuh"
 
-// Written by the linker: the module variable that holds the address. `field` 0 asks for its start and 1 for
-// its size; both are 0 if there is none.
-extern "C" __device__ u64 hotpixel_variable_at(u64 address, u32 field);
-
 __device__ __forceinline__ bool holds(Range range, u64 address, u32 size) {
     return address - range.start < range.size && address - range.start + size <= range.size;
 }
@@ -31,8 +27,14 @@ __device__ __forceinline__ bool may_access(u64 address, u32 size, u64 pointer, c
         return holds(home, address, size) || (ends_previous && holds(ranges[count - 2], address, size));
     }
     if (is_near(pointer, local)) return is_near(address, local);
-    home = {hotpixel_variable_at(pointer, 0), hotpixel_variable_at(pointer, 1)};
-    if (home.size) return holds(home, address, size);
+    // Variables can touch, so a pointer may be in one and at the end of another.
+    for (u32 slot = 0; slot < control().variable_count; slot++) {
+        Range variable = control().variables[slot];
+        if (!variable.size || pointer - variable.start > variable.size) continue;
+        home = variable;
+        if (holds(home, address, size)) return true;
+    }
+    if (home.size) return false;
     // The pointer was moved out of its allocation before we saw it, so any live one will do.
     count = ranges_up_to(address);
     return count && holds(ranges[count - 1], address, size);

@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 
 use hotpixel_ptx::{
-    Function, Item, Linkage, Location, Locations, Module, Name, Operand, Parameter, Space, Statement, Type,
-    op,
+    Function, Item, Linkage, Location, Locations, Module, Name, Operand, Parameter, Space, Statement, op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,7 +12,6 @@ use crate::prepare::{bits_type, copy, fold_calls};
 use crate::sites::Lines;
 
 const CONTROL_SYMBOL: &str = "hotpixel_control";
-const VARIABLE_AT: &str = "hotpixel_variable_at";
 
 static RUNTIME: LazyLock<Vec<Function>> = LazyLock::new(|| {
     let module =
@@ -41,7 +39,7 @@ pub fn run(module: &mut Module, lines: &Lines, control_address: u64) {
             instruction.operands[1] = control_address.into();
         }
     }
-    runtime.push(variable_at(module));
+
     let declarations: Vec<Item> =
         runtime.iter().map(|f| Item::Function(Function { body: None, ..f.clone() })).collect();
     module.items.splice(0..0, declarations);
@@ -107,46 +105,6 @@ fn with_register_parameters(mut function: Function) -> Function {
         }
     }
     Function { linkage: Linkage::Internal, body: Some(body), ..function }
-}
-
-/// Writes `hotpixel_variable_at`, over the variables whose address the module takes. No allocator knows them,
-/// and the generic address of a constant changes with every launch.
-fn variable_at(module: &Module) -> Function {
-    let mut taken: FxHashSet<&str> = FxHashSet::default();
-    let instructions =
-        module.functions().flat_map(Function::instructions).filter(|instruction| instruction.line != 0);
-    let operands = instructions
-        .filter(|instruction| matches!(instruction.opcode(), "mov" | "cvta"))
-        .flat_map(|i| i.sources());
-    for operand in operands.chain(module.variables().filter_map(|variable| variable.initializer.as_ref())) {
-        operand.for_each_leaf(&mut |leaf| taken.extend(leaf.symbol()));
-    }
-
-    let mut function = Function { name: VARIABLE_AT.into(), ..Function::default() };
-    let [result, address, start, offset, answer] = [(); 5].map(|()| function.new_register(Type::B64));
-    let field = function.new_register(Type::B32);
-    let [wants_start, inside] = [(); 2].map(|()| function.new_register(Type::Pred));
-    let mut body = vec![op!("mov.b64", result, 0), op!("setp.eq.u32", wants_start, field, 0)];
-    for variable in
-        module.variables().filter(|variable| taken.contains(&*variable.name) && variable.ty.is_some())
-    {
-        let size_bytes = if variable.size_bytes() == 0 { 1 << 31 } else { variable.size_bytes() };
-        body.extend([
-            op!("mov.u64", start, &variable.name),
-            op!(format!("cvta.{}.u64", variable.space.name()), start, start),
-            op!("sub.s64", offset, address, start),
-            op!("setp.lt.u64", inside, offset, size_bytes),
-            op!("selp.b64", answer, start, size_bytes, wants_start),
-            op!("selp.b64", result, answer, result, inside),
-        ]);
-    }
-    body.push(op!("ret"));
-    Function {
-        returns: vec![Parameter::Register(result)],
-        parameters: vec![Parameter::Register(address), Parameter::Register(field)],
-        body: Some(body.into_iter().map(Statement::from).collect()),
-        ..function
-    }
 }
 
 /// Leaves each instruction only its line in the user's code, for a device's error messages.

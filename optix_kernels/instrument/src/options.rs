@@ -7,14 +7,30 @@ pub struct Checks(u8);
 impl Checks {
     pub const ALL: Self = Self(u8::MAX);
     pub const NONE: Self = Self(0);
+    pub const FLOATS: Self = Self::NONE.with(Kind::Nan).with(Kind::Inf);
+    pub const MEMORY: Self = Self::NONE.with(Kind::OutOfBounds).with(Kind::Misaligned);
 
     pub fn has(self, kind: Kind) -> bool {
         self.0 >> kind as u8 & 1 != 0
     }
 
     #[must_use]
-    pub fn with(self, kind: Kind) -> Self {
+    pub const fn with(self, kind: Kind) -> Self {
         Self(self.0 | 1 << kind as u8)
+    }
+
+    #[must_use]
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[must_use]
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn has_any(self, other: Self) -> bool {
+        self.0 & other.0 != 0
     }
 
     pub fn kinds(self) -> Vec<Kind> {
@@ -42,8 +58,10 @@ pub struct Options<'a> {
     /// The module is the whole pipeline, and declares `depth` and its samples through markers. Otherwise
     /// `depth` is the deepest nesting of traces, and rays are counted.
     pub whole_pipeline: bool,
-    /// Without this the code only screens for NaN and Inf, at almost no cost: it reports every one that is
-    /// stored, at the store, harmless ones included. A frame that passes has none; any other has to be
-    /// rendered again with origins.
-    pub trace_origins: bool,
+    /// The kinds that are only screened for, which takes far less code and time. A thread that may have such a
+    /// fault records nothing but the suspicion, and returns. A frame with no suspicion has no such fault; any
+    /// other has to be rendered again, with [`Recorder::suspected`](crate::Recorder::suspected) checked in full.
+    ///
+    /// [`Checks::FLOATS`] and [`Checks::MEMORY`] can be screened for.
+    pub screened: Checks,
 }

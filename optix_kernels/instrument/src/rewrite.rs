@@ -42,20 +42,18 @@ pub fn rewrite(
 }
 
 fn check(function: &mut Function, outside: &mut Surroundings) -> Result<()> {
-    let wants = |kinds: &[Kind]| kinds.iter().any(|&kind| outside.options.checks.has(kind));
-    let [loops, floats, memory] =
-        [&[Kind::Runaway][..], &[Kind::Nan, Kind::Inf], &[Kind::OutOfBounds, Kind::Misaligned]].map(wants);
+    let checks = outside.options.checks;
     let mut rewriter = Rewriter::new(function, outside);
-    if loops {
+    if checks.has(Kind::Runaway) {
         passes::guard_loops::run(&mut rewriter);
     }
-    if floats {
+    if checks.has_any(Checks::FLOATS) {
         passes::track_floats::run(&mut rewriter);
     }
     passes::record_asserts::run(&mut rewriter);
     passes::lower_markers::run(&mut rewriter)?;
     passes::guard_rays::run(&mut rewriter);
-    if memory {
+    if checks.has_any(Checks::MEMORY) {
         passes::guard_memory::run(&mut rewriter);
     }
     rewriter.finish();

@@ -16,8 +16,8 @@ const MAX_TRACE_DEPTH: u32 = 1;
 pub struct Variant {
     pub features: Features,
     pub checks: Checks,
-    /// See [`Options::trace_origins`].
-    pub trace_origins: bool,
+    /// See [`Options::screened`].
+    pub screened: Checks,
 }
 
 pub struct Program {
@@ -28,10 +28,10 @@ pub struct Program {
 
 impl Program {
     pub fn compile(device: &dyn Device, mut module: Module, variant: Variant) -> Result<Self> {
-        let Variant { features, checks, trace_origins } = variant;
+        let Variant { features, checks, screened } = variant;
         specialize(&mut module, features);
         let mut recorder = Recorder::new(device.memory())?;
-        let options = Options { module_name: "tracer.ptx", checks, whole_pipeline: true, trace_origins };
+        let options = Options { module_name: "tracer.ptx", checks, whole_pipeline: true, screened };
         let pipeline = device.compile(&Programs {
             ptx: &recorder.instrument(module, &options)?.ptx,
             parameters: "hotpixel_params",

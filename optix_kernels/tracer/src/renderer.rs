@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hotpixel_devices::{Backend, Device};
-use hotpixel_overlays::{Allocation, Capture, Kind, Object, Run, SceneProblem};
+use hotpixel_instrument::Checks;
+use hotpixel_overlays::{Allocation, Capture, Object, Run, SceneProblem};
 use hotpixel_ptx::Module;
 
 use crate::film::Film;
@@ -115,11 +116,9 @@ impl Renderer {
         let start = Instant::now();
         while self.samples() < total {
             self.launch(&self.pacer.next(self.film.size(), total))?;
-            let recorder = &self.program.recorder;
-            if !self.program.variant.trace_origins
-                && (recorder.has_seen(Kind::Nan) || recorder.has_seen(Kind::Inf))
-            {
-                self.restart_with_origins()?;
+            let suspected = self.program.recorder.suspected();
+            if suspected != Checks::NONE {
+                self.restart_to_explain(suspected)?;
             } else if self.pacer.rows_ahead == 0 || start.elapsed() > PATIENCE {
                 break;
             }
@@ -143,7 +142,7 @@ impl Renderer {
     /// Compiles a module from [`Kernel::module`], perhaps changed by another pass, with the frame's checks. It
     /// serves until the shader or the checks change.
     pub fn compile_probe(&self, module: Module) -> Result<Probe> {
-        let variant = Variant { trace_origins: true, ..self.program.variant };
+        let variant = Variant { screened: Checks::NONE, ..self.program.variant };
         Ok(Probe(Program::compile(&*self.device, module, variant)?))
     }
 
@@ -177,8 +176,9 @@ impl Renderer {
         Ok(())
     }
 
-    fn restart_with_origins(&mut self) -> Result<()> {
-        let variant = Variant { trace_origins: true, ..self.program.variant };
+    fn restart_to_explain(&mut self, suspected: Checks) -> Result<()> {
+        let screened = self.program.variant.screened.without(suspected);
+        let variant = Variant { screened, ..self.program.variant };
         self.program = compile(&*self.device, &self.kernel, variant)?;
         self.update(self.settings.clone())
     }
@@ -243,7 +243,7 @@ fn variant(scene: &Scene, settings: &Settings) -> Result<Variant> {
     Ok(Variant {
         features: Features::of(scene, has_shader),
         checks: settings.checks_for(scene)?,
-        trace_origins: has_shader || !scene.problems.is_empty(),
+        screened: if scene.problems.is_empty() { Checks::FLOATS.and(Checks::MEMORY) } else { Checks::NONE },
     })
 }
 

@@ -10,10 +10,10 @@ use hotpixel_ptx::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Options, link};
 use crate::prepare::copy;
 use crate::record::layout::{THREAD_BYTES, control};
 use crate::sites::{Lines, Sites};
+use crate::{Checks, Options, link};
 
 /// The tables, beyond those that every module has, that the modules of a recorder use.
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub struct Needs {
     pub first_hits: bool,
     pub rays: bool,
     pub watches: Vec<Name>,
+    /// The slots of the table of published variables.
+    pub variables: u32,
 }
 
 /// What lies outside the function.
@@ -60,6 +62,7 @@ pub struct Rewriter<'a, 's> {
     detour_count: usize,
     thread: Option<RegId>,
     has_scratch: bool,
+    suspicions: Vec<Checks>,
     totals: Totals,
 }
 
@@ -67,6 +70,8 @@ pub struct Rewriter<'a, 's> {
 #[must_use]
 pub struct Bypass(Name);
 
+const COLD: &str = "$hp_cold";
+const BACK: &str = "$hp_back";
 const EXIT: &str = "$hp_exit";
 const SCRATCH: &str = "hotpixel_scratch";
 /// The largest access, and a flag for the runtime.
@@ -85,6 +90,7 @@ impl<'a, 's> Rewriter<'a, 's> {
             detour_count: 0,
             thread: None,
             has_scratch: false,
+            suspicions: Vec::new(),
             totals,
         }
     }
@@ -164,7 +170,7 @@ impl<'a, 's> Rewriter<'a, 's> {
     /// If `when` holds, runs what `write` emits instead of the code from here to [`Self::rejoin`].
     pub fn bypass(&mut self, when: RegId, write: impl FnOnce(&mut Self)) -> Bypass {
         self.detour_count += 1;
-        let [start, back] = ["cold", "back"].map(|name| format_compact!("$hp_{name}{}", self.detour_count));
+        let [start, back] = [COLD, BACK].map(|name| format_compact!("{name}{}", self.detour_count));
         self.push(op!("bra", &start).when(when));
         let hot = std::mem::replace(&mut self.out, vec![Statement::Label(start)]);
         write(self);
@@ -177,6 +183,24 @@ impl<'a, 's> Rewriter<'a, 's> {
         self.push(Statement::Label(bypass.0));
     }
 
+    pub fn only_screens(&self, kinds: Checks) -> bool {
+        self.outside.options.screened.has_any(kinds)
+    }
+
+    /// If `when` holds, notes that the frame may have a fault of these kinds, and returns.
+    pub fn suspect(&mut self, kinds: Checks, when: RegId) {
+        let label = format_compact!("{COLD}_suspect{}", kinds.bits());
+        self.push(op!("bra", &label).when(when));
+        if !self.suspicions.contains(&kinds) {
+            self.suspicions.push(kinds);
+            let hot = std::mem::replace(&mut self.out, vec![Statement::Label(label)]);
+            let block = self.copy_of(Type::B64, self.outside.control_address);
+            self.push(op!("red.global.or.b32", at(block, control::SUSPECTED as i64), kinds.bits()));
+            self.push(Self::exit());
+            self.detours.append(&mut std::mem::replace(&mut self.out, hot));
+        }
+    }
+
     /// Calls `hotpixel_NAME` of the runtime, with the thread's number after the arguments if it takes one.
     pub fn call_runtime(
         &mut self,
@@ -187,13 +211,18 @@ impl<'a, 's> Rewriter<'a, 's> {
         let callee = link::runtime_function(name);
         let arguments = arguments.into_iter().chain([self.thread().into()]).zip(&callee.parameters);
         // OptiX takes a literal argument for a 64-bit integer whatever the parameter's type (driver 580).
-        let in_register = |(argument, parameter): (Operand, &Parameter)| match (argument.register(), parameter) {
-            (Some(register), _) if !self.function[register].ty.is_float() => argument,
-            (_, Parameter::Register(parameter)) => self.copy_of(callee[*parameter].ty, argument).into(),
-            (_, Parameter::Variable(_)) => unreachable!("the runtime's parameters are registers"),
-        };
+        let in_register =
+            |(argument, parameter): (Operand, &Parameter)| match (argument.register(), parameter) {
+                (Some(register), _) if !self.function[register].ty.is_float() => argument,
+                (_, Parameter::Register(parameter)) => self.copy_of(callee[*parameter].ty, argument).into(),
+                (_, Parameter::Variable(_)) => unreachable!("the runtime's parameters are registers"),
+            };
         let arguments = arguments.map(in_register).collect();
-        self.push(Instruction::new_call(result.into_iter().map(Operand::from).collect(), &callee.name, arguments));
+        self.push(Instruction::new_call(
+            result.into_iter().map(Operand::from).collect(),
+            &callee.name,
+            arguments,
+        ));
     }
 
     /// The launch index, flattened.
@@ -329,7 +358,7 @@ pub fn original(statement: &Statement) -> Option<&Instruction> {
 
 /// Whether control can arrive here from somewhere other than the statement before, or a detour from there.
 pub fn starts_block(statement: &Statement) -> bool {
-    matches!(statement, Statement::Label(name) if !name.starts_with("$hp_back"))
+    matches!(statement, Statement::Label(name) if !name.starts_with(BACK))
 }
 
 /// Whether control can leave here for another part of the function.
@@ -337,7 +366,7 @@ pub fn ends_block(statement: &Statement) -> bool {
     statement.instruction().is_some_and(|instruction| {
         let target = instruction.operands.first().and_then(Operand::symbol).unwrap_or_default();
         instruction.ends_block()
-            && !target.starts_with("$hp_cold")
+            && !target.starts_with(COLD)
             && !(target == EXIT && instruction.guard.is_some())
     })
 }

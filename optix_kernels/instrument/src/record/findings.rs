@@ -9,7 +9,7 @@ use super::evidence::EvidenceLog;
 use super::layout;
 use crate::sites::Sites;
 
-pub fn kind_of(place_and_kind: u32) -> Kind {
+fn kind_of(place_and_kind: u32) -> Kind {
     Kind::ALL[place_and_kind as usize & 7]
 }
 

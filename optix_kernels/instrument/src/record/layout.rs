@@ -31,6 +31,9 @@ pub struct Counters {
     pub details: u32,
     pub lost_events: u32,
     pub runaways: u32,
+    /// The kinds that screening suspects, a bit each.
+    pub suspected: u32,
+    pub unused: u32,
 }
 
 /// What the host sets before each launch.
@@ -41,6 +44,8 @@ pub struct Settings {
     pub detail_capacity: u32,
     pub range_count: u32,
     pub site_count: u32,
+    pub variable_count: u32,
+    pub unused: u32,
     pub launch: u32,
     pub kinds: u32,
     pub max_trace_depth: u32,
@@ -58,6 +63,7 @@ pub struct Settings {
     pub sightings: u64,
     pub details: u64,
     pub ranges: u64,
+    pub variables: u64,
     pub place_of_site: u64,
     pub watches: [u64; MAX_WATCHES],
 }
@@ -128,7 +134,7 @@ pub struct Range {
     pub size_bytes: u64,
 }
 
-const _: () = assert!(size_of::<Counters>() + size_of::<Settings>() == 408);
+const _: () = assert!(size_of::<Counters>() + size_of::<Settings>() == 432);
 const _: () =
     assert!(size_of::<Sighting>() == 20 && size_of::<Detail>() == 72 && size_of::<FirstHit>() == 36);
 
@@ -136,8 +142,10 @@ const _: () =
 pub mod control {
     use super::{Counters, Settings, offset_of};
 
+    pub const SUSPECTED: usize = offset_of!(Counters, suspected);
     pub const SETTINGS: usize = size_of::<Counters>();
     pub const MAX_TRACE_DEPTH: usize = SETTINGS + offset_of!(Settings, max_trace_depth);
+    pub const VARIABLES: usize = SETTINGS + offset_of!(Settings, variables);
     pub const THREADS: usize = SETTINGS + offset_of!(Settings, threads);
     pub const CONTEXTS: usize = SETTINGS + offset_of!(Settings, contexts);
 }

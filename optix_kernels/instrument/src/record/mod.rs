@@ -23,7 +23,7 @@ use self::layout::{
 use self::table::Table;
 use crate::passes::Needs;
 use crate::sites::{MAX_SITES, Sites};
-use crate::{Error, Options, Result};
+use crate::{Checks, Error, Options, Result};
 
 /// OptiX's own limit on a launch, which also serves for a frame.
 const MAX_THREADS: u64 = 1 << 30;
@@ -76,6 +76,7 @@ pub struct Recorder {
     threads: Table,
     contexts: Table,
     scratch: Table,
+    variables: Table,
     frame: Frame,
 }
 
@@ -115,7 +116,8 @@ impl Recorder {
     pub fn new(memory: Arc<dyn Memory>) -> Result<Self> {
         let bytes = layout::LOOKUP_OFFSET_BYTES + ((size_of::<Range>() as u64) << layout::LOOKUP_SLOT_BITS);
         let control = Buffer::stable(memory.clone(), bytes)?;
-        let (sites, needs, allocations, frame, [places, threads, contexts, scratch]) = Default::default();
+        let (sites, needs, allocations, frame, [places, threads, contexts, scratch, variables]) =
+            Default::default();
         Ok(Self {
             memory,
             control,
@@ -127,6 +129,7 @@ impl Recorder {
             threads,
             contexts,
             scratch,
+            variables,
             frame,
         })
     }
@@ -197,6 +200,8 @@ impl Recorder {
             detail_capacity,
             range_count: self.allocations.range_count(),
             site_count: self.sites.all.len() as u32,
+            variable_count: needs.variables,
+            unused: 0,
             launch: frame.launches,
             kinds: needs.kinds,
             max_trace_depth: launch.max_trace_depth.min(u8::MAX.into()),
@@ -224,6 +229,7 @@ impl Recorder {
             sightings: reserve(&mut frame.sightings, sighting_capacity.into(), size_of::<Sighting>())?,
             details: reserve(&mut frame.details, detail_capacity.into(), size_of::<Detail>())?,
             ranges: self.allocations.ranges_address(),
+            variables: reserve(&mut self.variables, needs.variables.into(), size_of::<Range>())?,
             place_of_site: self.places.address(),
             watches,
         };
@@ -248,8 +254,9 @@ impl Recorder {
         Ok(Progress { sightings: now.sightings, faults: frame.faults.len() })
     }
 
-    pub fn has_seen(&self, kind: Kind) -> bool {
-        self.frame.faults.iter().any(|&key| findings::kind_of(key) == kind)
+    /// The screened kinds that the frame may have; see [`Options::screened`].
+    pub fn suspected(&self) -> Checks {
+        Kind::ALL.into_iter().filter(|&kind| self.frame.counters.suspected >> kind as u32 & 1 != 0).collect()
     }
 
     /// Replaces the capture's findings, and adds its channels, notices and excerpts of PTX.

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use hotpixel_devices::Device;
-use hotpixel_instrument::Options;
+
 use hotpixel_overlays::{Kind::*, Observed};
 
-use crate::harness::{Case, FIRST_LINE, OPTIONS, program, run};
+use crate::harness::{Case, FIRST_LINE, program, run};
 
 crate::on_both_devices!(
     only_the_nan_that_escapes_is_blamed,
@@ -16,10 +16,9 @@ crate::on_both_devices!(
     doubles_and_halves_are_followed,
     an_accumulated_value_keeps_its_first_site,
     a_clamped_nan_counts_once_it_is_stored_as_an_integer,
-    screening_sees_what_escapes_and_nothing_in_a_healthy_frame,
 );
 
-const THREE_ROOTS: &str = "
+pub const THREE_ROOTS: &str = "
     sub.f32 %f1, %x, 0f40800000; sqrt.rn.f32 %f1, %f1;
     sub.f32 %f2, %x, 0f40000000; sqrt.rn.f32 %f2, %f2;
     sub.f32 %f3, %x, 0f40C00000; sqrt.rn.f32 %f3, %f3;
@@ -137,11 +136,4 @@ fn a_clamped_nan_counts_once_it_is_stored_as_an_integer(device: &Arc<dyn Device>
     assert_eq!(faults("st.global.f32 [%mine], %f4;"), []);
     assert_eq!(faults("setp.eq.u32 %p1, %i, 0; selp.u32 %r2, 0, %r1, %p1; st.global.u32 [%mine], %r2;"), []);
     assert_eq!(faults("cvt.u64.u32 %rd1, %r1; add.s64 %rd2, %out, %rd1; st.global.u8 [%rd2], %i;"), []);
-}
-
-fn screening_sees_what_escapes_and_nothing_in_a_healthy_frame(device: &Arc<dyn Device>) {
-    let options = Options { trace_origins: false, ..OPTIONS };
-    let screen = |body: &str| Case { options, ..Case::new(&program("", body)) }.run(device).faults();
-    assert_eq!(screen(THREE_ROOTS), [(Nan, 5, 2)]);
-    assert_eq!(screen(&THREE_ROOTS.replace("0f40000000", "0f00000000")), []);
 }

@@ -35,7 +35,7 @@ pub fn open(choice: Choice) -> Arc<dyn Device> {
 }
 
 pub const OPTIONS: Options =
-    Options { module_name: "case.ptx", checks: Checks::ALL, whole_pipeline: false, trace_origins: true };
+    Options { module_name: "case.ptx", checks: Checks::ALL, whole_pipeline: false, screened: Checks::NONE };
 
 /// A ray generation program around `body`, which starts on PTX line [`FIRST_LINE`]. It finds its launch index
 /// in `%i` and as a float in `%x`, the arrays in `%in` and `%out`, and its own element of `%out` in `%mine`.
@@ -67,6 +67,7 @@ pub struct Case<'a> {
 
 pub struct Outcome {
     pub capture: Capture,
+    pub suspected: Checks,
     pub output: Vec<f32>,
     /// The array that follows the input in the same buffer.
     pub neighbour: Vec<f32>,
@@ -151,6 +152,7 @@ impl<'a> Case<'a> {
         recorder.read_into(&mut capture).unwrap();
         Outcome {
             capture,
+            suspected: recorder.suspected(),
             output: output.read(0, LENGTH).unwrap(),
             neighbour: inputs.read(bytes, LENGTH).unwrap(),
         }

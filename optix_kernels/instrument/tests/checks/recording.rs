@@ -6,6 +6,7 @@ use hotpixel_devices::Device;
 use hotpixel_instrument::{Checks, Launch, Mapping, Options};
 use hotpixel_overlays::{Kind::*, Values};
 
+use crate::floats::THREE_ROOTS;
 use crate::harness::{Case, OPTIONS, program};
 
 crate::on_both_devices!(
@@ -13,6 +14,7 @@ crate::on_both_devices!(
     launch_indices_map_to_pixels,
     counts_stay_exact_when_the_details_are_full,
     only_the_chosen_kinds_are_reported,
+    screening_suspects_only_frames_with_a_fault,
 );
 
 pub const MARKERS: &str = "
@@ -88,4 +90,14 @@ fn only_the_chosen_kinds_are_reported(device: &Arc<dyn Device>) {
         |checks| Case { options: Options { checks, ..OPTIONS }, ..Case::new(&ptx) }.run(device).faults();
     assert_eq!(faults(Checks::NONE.with(Inf)), [(Inf, 2, 1)]);
     assert_eq!(faults(Checks::NONE), []);
+}
+
+fn screening_suspects_only_frames_with_a_fault(device: &Arc<dyn Device>) {
+    let options = Options { screened: Checks::FLOATS.and(Checks::MEMORY), ..OPTIONS };
+    let screen = |body: &str| Case { options, ..Case::new(&program("", body)) }.run(device);
+    assert_eq!(screen(THREE_ROOTS).suspected, Checks::FLOATS);
+    let healthy = screen(&THREE_ROOTS.replace("0f40000000", "0f00000000"));
+    assert_eq!((healthy.suspected, healthy.output[1]), (Checks::NONE, 1.0));
+    let overrun = screen("st.global.f32 [%in+512], %x;");
+    assert_eq!((overrun.suspected, overrun.faults(), overrun.neighbour[0]), (Checks::MEMORY, vec![], 128.0));
 }

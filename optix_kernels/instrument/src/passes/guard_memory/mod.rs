@@ -8,6 +8,7 @@
 
 mod groups;
 mod origins;
+mod publish;
 mod roots;
 
 use hotpixel_overlays::Site;
@@ -17,7 +18,8 @@ use rustc_hash::FxHashMap;
 use self::groups::{Group, Member};
 use self::origins::{Object, Origin, Origins};
 use self::roots::Roots;
-use super::rewriter::{Rewriter, starts_block};
+use super::rewriter::{Rewriter, original, starts_block};
+use crate::Checks;
 use crate::analysis::Definitions;
 use crate::prepare::copy;
 use crate::record::layout::{
@@ -48,6 +50,9 @@ pub fn run(rewriter: &mut Rewriter) {
         held: FxHashMap::default(),
     };
     for (position, statement) in body.iter().enumerate() {
+        if let Some(instruction) = original(statement) {
+            publish::leaked_variables(guards.rewriter, instruction, &origins);
+        }
         match group_at.get(&position) {
             Some(group) => guards.member(group, position),
             None => guards.rewriter.push(statement.clone()),
@@ -164,6 +169,10 @@ impl<'b> Guards<'_, '_, '_, 'b> {
         let bad = self.or_misaligned(group, base, outside);
 
         let accesses: Vec<Instruction> = group.iter().map(|member| self.with_held_values(member)).collect();
+        if self.rewriter.only_screens(Checks::MEMORY) {
+            self.rewriter.suspect(Checks::MEMORY, bad);
+            return accesses.into_iter().for_each(|instruction| self.rewriter.push(instruction));
+        }
         let sites: Vec<u32> = group.iter().map(|member| self.site(member, object)).collect();
         let bypass = self.rewriter.bypass(bad, |rewriter| {
             let scratch = rewriter.scratch();
@@ -323,7 +332,11 @@ fn access_through_runtime(
 
     let mut generic = instruction.clone();
     let opcode = if access.kind == AccessKind::Load { "ld" } else { instruction.opcode() };
-    let is_kept = |word: &&str| Space::from_name(word).is_none() && *word != "nc" && !word.contains("::");
+    // The stand-in of an atomic is in global memory, and that of any other access on the stack.
+    let stays_global = |word: &str| word == "global" && access.kind == AccessKind::Atomic;
+    let is_kept = |word: &&str| {
+        stays_global(word) || (Space::from_name(word).is_none() && *word != "nc" && !word.contains("::"))
+    };
     generic.mnemonic = std::iter::once(opcode)
         .chain(instruction.modifiers().filter(is_kept))
         .collect::<Vec<_>>()

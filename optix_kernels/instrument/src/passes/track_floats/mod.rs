@@ -26,6 +26,7 @@ use self::plan::{NonFinite, Plan, non_finite, registers};
 use self::rules::{Place, Rule};
 use self::tags::{Set, Tags, Word};
 use super::rewriter::{Rewriter, ends_block, original, starts_block};
+use crate::Checks;
 use crate::analysis::Definitions;
 
 pub fn run(rewriter: &mut Rewriter) {
@@ -36,7 +37,7 @@ pub fn run(rewriter: &mut Rewriter) {
     let hidden: Vec<RegId> =
         body.iter().filter_map(original).flat_map(|i| clamps.hidden_operands(i, rewriter.function)).collect();
     let plan = Plan::new(rewriter.function, &body, &definitions, &rewriter.outside.lines, &hidden);
-    let (tags, untested_run) = Default::default();
+    let (tags, untested_run, suspect) = Default::default();
     let mut tracker = Tracker {
         rewriter,
         definitions: &definitions,
@@ -45,6 +46,7 @@ pub fn run(rewriter: &mut Rewriter) {
         clamps,
         tags,
         untested_run,
+        suspect,
     };
 
     if let Some(first) = body.iter().find_map(original).filter(|_| tracker.traces_origins()) {
@@ -72,11 +74,13 @@ struct Tracker<'r, 'a, 's, 'b> {
     tags: Tags<'b>,
     /// For an intermediate result, how many operations in a row have gone untested.
     untested_run: FxHashMap<RegId, u32>,
+    /// When screening: whether an operand of the current instruction is not finite.
+    suspect: Option<RegId>,
 }
 
 impl<'b> Tracker<'_, '_, '_, 'b> {
     fn traces_origins(&self) -> bool {
-        self.rewriter.outside.options.trace_origins
+        !self.rewriter.only_screens(Checks::FLOATS)
     }
 
     fn instruction(&mut self, instruction: &'b Instruction) {
@@ -84,6 +88,10 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         let hidden = self.clamps.hidden_operands(instruction, self.rewriter.function);
         let hidden = hidden.into_iter().map(|operand| self.tag_if_nan(operand, instruction)).collect();
         self.clamps.follow(self.rewriter, instruction, self.definitions, hidden);
+
+        if let Some(suspect) = self.suspect.take() {
+            self.rewriter.suspect(Checks::FLOATS, suspect);
+        }
 
         let mut is_tracked = false;
         instruction.for_each_written(|result| is_tracked |= self.plan.tracked[result.index()]);
@@ -117,7 +125,7 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         match operand.register().filter(|register| self.plan.tracked[register.index()]) {
             None => Set::new(),
             Some(register) if self.traces_origins() => self.tags.get(self.rewriter, register),
-            Some(register) => self.screen(register, reader),
+            Some(register) => self.screen(register, "ge.u32"),
         }
     }
 
@@ -134,13 +142,13 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         state | self.rewriter.plain_site(reader, "constant")
     }
 
-    fn reduced_tag(&mut self, operand: &Operand, reader: &Instruction) -> Word {
-        let set = self.tag(operand, reader);
-        self.tags.reduce(self.rewriter, &set)
-    }
-
     fn tag_if_nan(&mut self, operand: RegId, reader: &Instruction) -> RegId {
-        let tag = self.reduced_tag(&operand.into(), reader);
+        let tag = if self.traces_origins() {
+            self.tag(&operand.into(), reader)
+        } else {
+            self.screen(operand, "gt.u32")
+        };
+        let tag = self.tags.reduce(self.rewriter, &tag);
         let comparison =
             if self.rewriter.function[operand].ty.size_bytes() == 8 { "nan.f64" } else { "nan.f32" };
         let is_nan = self.rewriter.test(comparison, operand, operand, None);

@@ -141,11 +141,10 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         let inherited =
             if effect == Effect::Hiding { self.cleared_if_finite(result, inherited) } else { inherited };
         let operands = &operands[..operands.len().min(3)];
-        let site = Site {
-            operation: instruction.opcode().into(),
-            operands: operands.len() as u8,
-            ..Site::default()
-        };
+        let in_maths = self.maths.around(instruction, &self.rewriter.outside.lines);
+        let subject = in_maths.map_or("", |_| "a maths function").into();
+        let (operation, operands_shown) = (instruction.opcode().into(), operands.len() as u8);
+        let site = Site { operation, operands: operands_shown, subject, ..Site::default() };
         let site = self.rewriter.site(instruction, site);
         self.test_result(site, result, operands.to_vec(), instruction.ty(), &inherited)
     }
@@ -178,13 +177,16 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         })
     }
 
-    /// Without origins, a tag is made where it is read.
-    pub(super) fn screen(&mut self, register: RegId, reader: &Instruction) -> Set {
-        if self.plan.float_type[register.index()].is_none() {
-            return Set::new();
+    /// Screening keeps no tags, but compares a value's magnitude with Inf's where its tag would be read.
+    pub(super) fn screen(&mut self, register: RegId, comparison: &str) -> Set {
+        if self.plan.float_type[register.index()].is_some() {
+            let singles = self.singles(register);
+            for magnitude in magnitudes(self.rewriter, &singles) {
+                self.suspect =
+                    Some(self.rewriter.test(comparison, magnitude, f32::INFINITY.to_bits(), self.suspect));
+            }
         }
-        let site = self.rewriter.plain_site(reader, "store");
-        self.test_result(site, register, Vec::new(), None, &[])
+        Set::new()
     }
 
     /// `base` holds, until the test has branched, the base address of a load.
