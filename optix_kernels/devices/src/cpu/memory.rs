@@ -80,7 +80,6 @@ impl Memory for HostMemory {
 
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         self.within(address, bytes.len(), |start| {
-            prefer_huge_pages(start, bytes.len());
             // SAFETY: `within` vouches for the range, and no slice of the caller's can lie in it.
             unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
         })
@@ -103,26 +102,5 @@ impl Memory for HostMemory {
                 .filter(|page| **page != ZEROS[..page.len()])
                 .for_each(|page| page.fill(0));
         })
-    }
-}
-
-/// An empty vector with room for what will be read all over.
-pub fn large_vec<T>(capacity: usize) -> Vec<T> {
-    let mut items = Vec::<T>::with_capacity(capacity);
-    prefer_huge_pages(items.as_mut_ptr().cast(), capacity * size_of::<T>());
-    items
-}
-
-/// Rays read a large scene at random, and with ordinary pages nearly every read also misses the TLB.
-fn prefer_huge_pages(start: *mut u8, bytes: usize) {
-    const PAGE_BYTES: usize = 2 << 20;
-    let skipped = start.align_offset(PAGE_BYTES);
-    let whole_bytes = bytes.saturating_sub(skipped) / PAGE_BYTES * PAGE_BYTES;
-    if whole_bytes > 0 {
-        #[cfg(target_os = "linux")]
-        // SAFETY: this advice changes no contents. If it is refused, the memory is only slower.
-        unsafe {
-            libc::madvise(start.add(skipped).cast(), whole_bytes, libc::MADV_HUGEPAGE);
-        }
     }
 }

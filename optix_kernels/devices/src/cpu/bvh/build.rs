@@ -10,7 +10,6 @@ use glam::{Affine3A, BVec4A, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::tree::{Child, MAX_DEPTH, Node, Tree, WIDTH};
-use crate::cpu::memory::large_vec;
 
 const AXES: usize = 4;
 const BINS: usize = 16;
@@ -114,8 +113,7 @@ pub fn run(items: &mut [Item], leaf_size: usize) -> Option<(Tree, Vec<Range<usiz
     if items.is_empty() {
         return None;
     }
-    let nodes = large_vec(items.len() / leaf_size / 2);
-    let builder = Builder { leaf_size, output: Mutex::new(Output { nodes, leaves: Vec::new() }) };
+    let builder = Builder { leaf_size, output: Mutex::default() };
     let all = Group::new(items, 0);
     let bounds = all.bounds;
     builder.subtree(all, 0);
@@ -129,6 +127,7 @@ struct Builder {
     output: Mutex<Output>,
 }
 
+#[derive(Default)]
 struct Output {
     nodes: Vec<Node>,
     leaves: Vec<Range<usize>>,

@@ -28,8 +28,8 @@ const MAX_RELATIVE_DISTANCE: f32 = 1024.0;
 #[repr(C)]
 pub struct Ray {
     pub origin: [f32; 3],
-    pub direction: [f32; 3],
     pub t_min: f32,
+    pub direction: [f32; 3],
     pub t_max: f32,
     pub visibility_mask: u32,
 }

@@ -1,12 +1,9 @@
 //! The search of a scene for one ray's hit.
-//!
-//! Compiled code has just stored the ray, field by field, and will load the hit in the same way. A wide load
-//! of narrow stores stalls, so neither is ever copied whole.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x8};
+use fearless_simd::{Simd, dispatch};
+use glam::Vec3A;
 
 use super::tree::{Stack, Tree, Walk};
 use super::triangles::{Crossing, Triangles};
@@ -41,11 +38,11 @@ impl Search<'_, '_> {
 
     #[inline(always)]
     fn instances<S: Simd>(&mut self, simd: S, instances: &Tree) -> ControlFlow<()> {
-        if !can_hit(simd, self.ray) {
+        if !can_hit(self.ray) {
             return Break(());
         }
         let (scene, mut stack) = (self.scene, Stack::new());
-        let mut walk = Walk::new(simd, instances, self.ray, &mut stack);
+        let mut walk = Walk::new(simd, instances, &scene.placements, self.ray, &mut stack);
         while let Some(leaf) = walk.next_leaf(simd, self.ray.t_max) {
             let Placement { object_from_world, instance, mesh } = &scene.placements[leaf];
             let Some(mesh) = &scene.meshes[*mesh as usize] else { continue };
@@ -67,7 +64,7 @@ impl Search<'_, '_> {
     #[inline(always)]
     fn nearest<S: Simd>(&mut self, simd: S, triangles: &Triangles, inside: Inside) -> ControlFlow<()> {
         let ray = inside.map_or(&*self.ray, |(_, ray)| ray);
-        if !can_hit(simd, ray) {
+        if !can_hit(ray) {
             return Continue(());
         }
         let Some(crossing) = triangles.nearest(simd, ray, self.first_will_do) else { return Continue(()) };
@@ -77,7 +74,7 @@ impl Search<'_, '_> {
     #[inline(always)]
     fn each<S: Simd>(&mut self, simd: S, triangles: &Triangles, inside: Inside) -> ControlFlow<()> {
         let ray = inside.map_or(*self.ray, |(_, ray)| *ray);
-        if !can_hit(simd, &ray) {
+        if !can_hit(&ray) {
             return Continue(());
         }
         triangles.each(simd, &ray, |crossing| {
@@ -119,11 +116,9 @@ impl Search<'_, '_> {
 /// An instance, and the ray in its space. `None` for the triangles in world space, which each name their own.
 type Inside<'a> = Option<(u32, &'a Ray)>;
 
-/// Whether the ray is finite and has a length. Splats keep the compiler from joining the loads.
+/// Whether the ray is finite and has a length.
 #[inline(always)]
-fn can_hit<S: Simd>(simd: S, ray: &Ray) -> bool {
-    let [x, y, z] = ray.direction;
-    let length = f32x8::splat(simd, x).abs() + f32x8::splat(simd, y).abs() + f32x8::splat(simd, z).abs();
-    let zero_if_finite = (f32x8::splat(simd, ray.origin[0]) + ray.origin[1] + ray.origin[2] + length) * 0.0;
-    zero_if_finite.simd_lt(length).any_true() && ray.t_max > 0.0
+fn can_hit(ray: &Ray) -> bool {
+    let (origin, direction) = (Vec3A::from(ray.origin), Vec3A::from(ray.direction));
+    (origin + direction).is_finite() && direction != Vec3A::ZERO && ray.t_max > 0.0
 }

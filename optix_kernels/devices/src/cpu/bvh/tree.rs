@@ -2,6 +2,7 @@
 //!
 //! The box test errs only toward a hit (Ize 2013), or rays would leak where triangles meet.
 
+use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 
 use fearless_simd::prelude::*;
@@ -15,6 +16,9 @@ pub const MAX_DEPTH: usize = 40;
 /// A bound on the relative error of a distance or a position, after the few roundings of a test.
 const SLACK: f32 = 4.0 * f32::EPSILON;
 
+/// A tree of more nodes than this, with its leaves, is too large for the caches nearest a core.
+const CACHED_NODES: usize = 1024;
+
 pub type Lanes = [f32; WIDTH];
 
 #[derive(Clone, Copy)]
@@ -25,6 +29,11 @@ impl Child {
 
     pub fn node(index: usize) -> Self {
         Self(index as u32)
+    }
+
+    #[inline(always)]
+    fn index(self) -> usize {
+        (self.0 & !Self::LEAF) as usize
     }
 
     pub fn leaf(index: usize) -> Self {
@@ -128,8 +137,9 @@ impl<S: Simd> Stack<'_, S> {
 
 /// A node's children wait as one vector of keys. Pushing them one by one, sorted, takes more branches, and
 /// mispredicted branches are what a walk spends its time on.
-pub struct Walk<'a, 's, S: Simd> {
+pub struct Walk<'a, 's, S: Simd, Leaf> {
     nodes: &'a [Node],
+    leaves: &'a [Leaf],
     slabs: Slabs<S>,
     node: &'a Node,
     keys: i32x8<S>,
@@ -137,11 +147,22 @@ pub struct Walk<'a, 's, S: Simd> {
     depth: usize,
 }
 
-impl<'a, 's, S: Simd> Walk<'a, 's, S> {
+impl<'a, 's, S: Simd, Leaf> Walk<'a, 's, S, Leaf> {
     #[inline(always)]
-    pub fn new(simd: S, tree: &'a Tree, ray: &Ray, stack: &'s mut Stack<'a, S>) -> Self {
+    pub fn new(simd: S, tree: &'a Tree, leaves: &'a [Leaf], ray: &Ray, stack: &'s mut Stack<'a, S>) -> Self {
         let (slabs, node) = (Slabs::new(simd, ray), tree.nodes.last().expect("a tree has a root"));
-        Self { nodes: &tree.nodes, keys: slabs.test(simd, node), slabs, node, stack, depth: 0 }
+        Self { nodes: &tree.nodes, leaves, keys: slabs.test(simd, node), slabs, node, stack, depth: 0 }
+    }
+
+    /// For a tree of one node: the leaves that the ray meets, in no particular order.
+    #[inline(always)]
+    pub fn leaves_of_root(&self) -> impl Iterator<Item = usize> {
+        let mut lanes = self.keys.simd_lt(NO_KEY).to_bitmask();
+        std::iter::from_fn(move || {
+            let child = self.node.children.get(lanes.trailing_zeros() as usize)?;
+            lanes &= lanes - 1;
+            Some(child.index())
+        })
     }
 
     /// The next leaf that the ray may meet before `t_max`, which is positive.
@@ -158,12 +179,42 @@ impl<'a, 's, S: Simd> Walk<'a, 's, S> {
             }
             self.keys = self.keys.simd_eq(nearest).select(i32x8::splat(simd, NO_KEY), self.keys);
             let child = self.node.children[(nearest & LANE_BITS) as usize];
+            if self.nodes.len() > CACHED_NODES {
+                self.prefetch_runner_up();
+            }
             let Some(inner) = self.nodes.get(child.0 as usize) else {
-                return Some((child.0 & !Child::LEAF) as usize);
+                return Some(child.index());
             };
             self.stack.0[self.depth].write((self.keys, self.node));
             self.depth += usize::from(self.keys.simd_lt(limit).any_true());
             (self.keys, self.node) = (self.slabs.test(simd, inner), inner);
         }
     }
+
+    /// The child that comes next is often needed, and can be on its way while the nearest is searched.
+    #[inline(always)]
+    fn prefetch_runner_up(&self) {
+        let key = self.keys.reduce_min();
+        let child = self.node.children[(key & LANE_BITS) as usize];
+        let (node, leaf) = (
+            self.nodes.as_ptr().wrapping_add(child.index()),
+            self.leaves.as_ptr().wrapping_add(child.index()),
+        );
+        let start = select_unpredictable(child.0 & Child::LEAF == 0, node.cast::<u8>(), leaf.cast());
+        let start = select_unpredictable(key == NO_KEY, std::ptr::from_ref(self.node).cast(), start);
+        for offset in (0..size_of::<Node>() + 64).step_by(64) {
+            prefetch(start.wrapping_add(offset));
+        }
+    }
+}
+
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch of any address is harmless, and every x86-64 processor has the instruction.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

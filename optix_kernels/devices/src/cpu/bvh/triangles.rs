@@ -14,12 +14,8 @@ use rayon::prelude::*;
 
 use super::Ray;
 use super::build::{self, Bounds, Item};
-use super::tree::{Lanes, Stack, Tree, WIDTH, Walk};
+use super::tree::{Lanes, Stack, Tree, WIDTH, Walk, prefetch};
 use crate::TriangleMesh;
-use crate::cpu::memory::large_vec;
-
-/// Testing this many packets in a row is quicker than choosing among them.
-const MAX_PACKETS_WITHOUT_WALK: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct Placed<'a> {
@@ -76,7 +72,7 @@ pub struct Crossing {
 impl Triangles {
     /// `None` if there is nothing to hit.
     pub fn build(all: &[Placed]) -> Option<Self> {
-        let mut items = large_vec(all.iter().map(|placed| placed.mesh.triangles.len()).sum());
+        let mut items = Vec::with_capacity(all.iter().map(|placed| placed.mesh.triangles.len()).sum());
         for (index, placed) in all.iter().enumerate() {
             let primitives = (0..placed.mesh.triangles.len()).into_par_iter().with_min_len(1 << 12);
             items.par_extend(
@@ -88,9 +84,8 @@ impl Triangles {
         // The items are most of the memory that a build needs, so they go before the packets come.
         let ids: Vec<_> = items.par_iter().map(Item::id).collect();
         drop(items);
-        let mut packets = large_vec(leaves.len());
-        packets
-            .par_extend(leaves.into_par_iter().with_min_len(1 << 9).map(|leaf| Packet::new(all, &ids[leaf])));
+        let packets =
+            leaves.into_par_iter().with_min_len(1 << 9).map(|leaf| Packet::new(all, &ids[leaf])).collect();
         Some(Self { tree, packets })
     }
 
@@ -102,26 +97,31 @@ impl Triangles {
     /// lane keeps its own nearest, and they are compared once, at the end.
     #[inline(always)]
     pub fn nearest<S: Simd>(&self, simd: S, ray: &Ray, first_will_do: bool) -> Option<Crossing> {
-        let (limit, mut t_max) = (ray.t_max, ray.t_max);
-        let (shear, mut best) = (Shear::new(ray), Crossings::none(simd, limit));
-        if self.packets.len() <= MAX_PACKETS_WITHOUT_WALK {
-            for (index, packet) in self.packets.iter().enumerate() {
-                best = best.or_nearer(packet.test(simd, &shear, index));
-            }
-            t_max = best.t.reduce_min();
-        } else {
-            let mut stack = Stack::new();
-            let mut walk = Walk::new(simd, &self.tree, ray, &mut stack);
-            while let Some(leaf) = walk.next_leaf(simd, t_max) {
-                best = best.or_nearer(self.packets[leaf].test(simd, &shear, leaf));
-                t_max = best.t.reduce_min();
-                if first_will_do && t_max < limit {
+        let (shear, mut best) = (Shear::new(ray), Crossings::none(simd, ray.t_max));
+        let mut stack = Stack::new();
+        let mut walk = Walk::new(simd, &self.tree, &self.packets, ray, &mut stack);
+        if first_will_do {
+            loop {
+                let leaf = walk.next_leaf(simd, ray.t_max)?;
+                let crossings = best.or_nearer(self.packets[leaf].test(simd, &shear, leaf));
+                if crossings.t.simd_lt(ray.t_max).any_true() {
+                    best = crossings;
                     break;
                 }
             }
+        } else if self.tree.nodes.len() == 1 {
+            // With so few packets, testing one too many costs less than waiting to hear that it can be skipped.
+            for leaf in walk.leaves_of_root() {
+                best = best.or_nearer(self.packets[leaf].test(simd, &shear, leaf));
+            }
+        } else {
+            while let Some(leaf) = walk.next_leaf(simd, best.t.reduce_min()) {
+                best = best.or_nearer(self.packets[leaf].test(simd, &shear, leaf));
+            }
         }
-        let lane = best.t.simd_eq(t_max).to_bitmask().trailing_zeros() as usize % WIDTH;
-        if t_max < limit { Some(self.crossing(&best, lane, &shear)) } else { None }
+        let t = best.t.reduce_min();
+        let lane = best.t.simd_eq(t).to_bitmask().trailing_zeros() as usize % WIDTH;
+        if t < ray.t_max { Some(self.crossing(&best, lane, &shear)) } else { None }
     }
 
     /// Reports every crossing, in no particular order. The visitor returns how far to go on looking.
@@ -133,7 +133,7 @@ impl Triangles {
         mut visit: impl FnMut(Crossing) -> ControlFlow<(), f32>,
     ) -> ControlFlow<()> {
         let (shear, mut stack, mut t_max) = (Shear::new(ray), Stack::new(), ray.t_max);
-        let mut walk = Walk::new(simd, &self.tree, ray, &mut stack);
+        let mut walk = Walk::new(simd, &self.tree, &self.packets, ray, &mut stack);
         while let Some(leaf) = walk.next_leaf(simd, t_max) {
             let (is_crossed, crossings) = self.packets[leaf].test(simd, &shear, leaf);
             let mut lanes = is_crossed.to_bitmask();
@@ -164,6 +164,7 @@ impl Triangles {
 }
 
 /// Where the ray meets the plane of each lane's triangle.
+#[derive(Clone, Copy)]
 struct Crossings<S: Simd> {
     t: f32x8<S>,
     /// The barycentrics, times the area.
@@ -248,6 +249,7 @@ impl Packet {
     /// Also returns the lanes in which the ray passes inside the triangle, after `t_min`.
     #[inline(always)]
     fn test<S: Simd>(&self, simd: S, ray: &Shear, index: usize) -> (mask32x8<S>, Crossings<S>) {
+        prefetch(&raw const self.ids[WIDTH / 2]);
         let ([ax, ay, az], [bx, by, bz], [cx, cy, cz]) =
             (ray.corner(simd, self, 0), ray.corner(simd, self, 1), ray.corner(simd, self, 2));
         let (u, v, w) = (bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx);

@@ -14,23 +14,14 @@ use crate::cpu::runtime;
 /// A program's own level holds the ray that called it. The rays that it traces go in the next.
 const OUTGOING: usize = size_of::<Level>();
 
-/// The arguments of a trace, from the second up to the size of the payload.
-const TRACE_ARGUMENTS: [(Type, usize); 15] = [
-    (Type::U64, offset_of!(Level, handle)),
-    (Type::F32, offset_of!(Level, ray.origin)),
-    (Type::F32, offset_of!(Level, ray.origin) + 4),
-    (Type::F32, offset_of!(Level, ray.origin) + 8),
-    (Type::F32, offset_of!(Level, ray.direction)),
-    (Type::F32, offset_of!(Level, ray.direction) + 4),
-    (Type::F32, offset_of!(Level, ray.direction) + 8),
-    (Type::F32, offset_of!(Level, ray.t_min)),
-    (Type::F32, offset_of!(Level, ray.t_max)),
-    (Type::F32, offset_of!(Level, time)),
-    (Type::U32, offset_of!(Level, ray.visibility_mask)),
-    (Type::U32, offset_of!(Level, flags)),
-    (Type::U32, offset_of!(Level, hit_group)),
-    (Type::U32, offset_of!(Level, hit_group_stride)),
-    (Type::U32, offset_of!(Level, miss_index)),
+/// The arguments of a trace that follow its payload type, handle, origin, direction and limits.
+const TRACE_OPTIONS: [usize; 6] = [
+    offset_of!(Level, time),
+    offset_of!(Level, ray.visibility_mask),
+    offset_of!(Level, flags),
+    offset_of!(Level, hit_group),
+    offset_of!(Level, hit_group_stride),
+    offset_of!(Level, miss_index),
 ];
 
 const PRIMITIVE_TYPE_TRIANGLE: i64 = 0x2531;
@@ -126,10 +117,27 @@ impl Emitter<'_> {
     }
 
     fn trace(&mut self, function: *const u8, results: &[Operand], arguments: &[Operand]) -> Lowered {
-        let (ray, payload) = arguments.split_at_checked(TRACE_ARGUMENTS.len()).ok_or(Unsupported)?;
-        let level = self.level_address();
-        for (argument, (ty, offset)) in ray.iter().zip(TRACE_ARGUMENTS) {
-            let value = self.read_bits(argument, ty)?;
+        let [handle, ox, oy, oz, dx, dy, dz, t_min, t_max, rest @ ..] = arguments else {
+            return Err(Unsupported);
+        };
+        let (options, payload) = rest.split_at_checked(TRACE_OPTIONS.len()).ok_or(Unsupported)?;
+        let (level, handle) = (self.level_address(), self.read(handle, Type::U64)?);
+        self.store(handle, level, (OUTGOING + offset_of!(Level, handle)) as i32);
+        // Traversal may load several of these at once, which would stall if they were stored one by one.
+        for (floats, offset) in [
+            ([ox, oy, oz, t_min], offset_of!(Level, ray.origin)),
+            ([dx, dy, dz, t_max], offset_of!(Level, ray.direction)),
+        ] {
+            let first = self.read(floats[0], Type::F32)?;
+            let mut vector = self.ins().splat(types::F32X4, first);
+            for (float, lane) in floats[1..].iter().zip(1u8..) {
+                let value = self.read(float, Type::F32)?;
+                vector = self.ins().insertlane(vector, value, lane);
+            }
+            self.store(vector, level, (OUTGOING + offset) as i32);
+        }
+        for (option, offset) in options.iter().zip(TRACE_OPTIONS) {
+            let value = self.read_bits(option, Type::B32)?;
             self.store(value, level, (OUTGOING + offset) as i32);
         }
         self.with_payload(function, results, payload)
