@@ -1,8 +1,12 @@
 //! The keyboard. One table both answers the keys and lists them.
 
+use egui::text_selection::LabelSelectionState;
 use egui::{Context, Event, Key, Modifiers};
 use hotpixel_overlays::Scale;
+use hotpixel_overlays::trace::Direction::{self, Backward, Forward};
+use hotpixel_overlays::trace::Motion;
 
+use crate::debugger::Step;
 use crate::state::{Command, Dialog, Effect, State};
 
 const EXPOSURE_STEP_STOPS: f32 = 0.5;
@@ -41,8 +45,14 @@ const fn bind(
     Binding { keys, meaning, actions }
 }
 
-pub const SECTIONS: [(&str, &[Binding]); 5] =
-    [("Overlays", OVERLAYS), ("Pixels", PIXELS), ("View", VIEW), ("Scene", SCENE), ("Files", FILES)];
+pub const SECTIONS: [(&str, &[Binding]); 6] = [
+    ("Overlays", OVERLAYS),
+    ("Pixels", PIXELS),
+    ("View", VIEW),
+    ("Scene", SCENE),
+    ("Files", FILES),
+    ("Debugger", DEBUGGER),
+];
 
 const OVERLAYS: &[Binding] = &[
     bind("1 … 9 / 0", "Toggle an overlay; Alt for the next ten", &[]),
@@ -101,6 +111,7 @@ const VIEW: &[Binding] = &[
             }),
         ],
     ),
+    bind("P", "Hide and show the panels", &[(PLAIN, Key::P, |_| Some(Command::TogglePanels))]),
     bind("T", "Light or dark", &[(PLAIN, Key::T, |_| Some(Effect::SwitchTheme.into()))]),
     bind("?", "This list", &[(PLAIN, Key::Questionmark, list_keys), (SHIFT, Key::Questionmark, list_keys)]),
 ];
@@ -128,6 +139,52 @@ const FILES: &[Binding] = &[
     bind("Shift+S", "Save a sheet of crops", &[(SHIFT, Key::S, |_| Some(Effect::SaveCrops.into()))]),
 ];
 
+const DEBUGGER: &[Binding] = &[
+    bind(
+        "F10 / .",
+        "Step over",
+        &[
+            (PLAIN, Key::F10, |_| step(Motion::Over, Forward)),
+            (PLAIN, Key::Period, |_| step(Motion::Over, Forward)),
+        ],
+    ),
+    bind(
+        "F11 / Shift+F11",
+        "Step into and out",
+        &[
+            (PLAIN, Key::F11, |_| step(Motion::Into, Forward)),
+            (SHIFT, Key::F11, |_| step(Motion::Out, Forward)),
+        ],
+    ),
+    bind(
+        "Ctrl+F10 / ,",
+        "Step back, over",
+        &[
+            (CTRL, Key::F10, |_| step(Motion::Over, Backward)),
+            (PLAIN, Key::Comma, |_| step(Motion::Over, Backward)),
+        ],
+    ),
+    bind(
+        "Ctrl+F11",
+        "Step back, into; with Shift, out",
+        &[
+            (CTRL, Key::F11, |_| step(Motion::Into, Backward)),
+            (CTRL.plus(SHIFT), Key::F11, |_| step(Motion::Out, Backward)),
+        ],
+    ),
+    bind("F5", "To the fault", &[(PLAIN, Key::F5, |_| Some(Command::Step(Step::Seek(Motion::ToFault))))]),
+    bind("F9", "To where a bad value was made", &[(PLAIN, Key::F9, |_| Some(Command::Step(Step::ToOrigin)))]),
+    bind(
+        "F6",
+        "To your own code",
+        &[(PLAIN, Key::F6, |_| Some(Command::Step(Step::Seek(Motion::ToUsersCode))))],
+    ),
+];
+
+fn step(motion: Motion, direction: Direction) -> Option<Command> {
+    Some(Command::Step(Step::Move(motion, direction)))
+}
+
 fn switch_scale(state: &State) -> Option<Command> {
     Some(Command::SetScale(if state.look.scale == Scale::Log { Scale::Linear } else { Scale::Log }))
 }
@@ -145,20 +202,39 @@ pub fn overlay_key(index: usize) -> Option<String> {
 /// Takes the first event that means something out of the input. Keys are answered one at a time, since
 /// each must see the state that the one before it left.
 pub fn take_next(ctx: &Context, state: &State) -> Option<Command> {
-    if ctx.egui_wants_keyboard_input() || egui::Popup::is_any_open(ctx) {
+    let is_typing = matches!(state.dialog, Some(Dialog::GoTo(_))) || ctx.egui_wants_keyboard_input();
+    if is_typing || egui::Popup::is_any_open(ctx) {
         return None;
     }
+    let is_text_selected = ctx.plugin::<LabelSelectionState>().lock().has_selection();
+    let answer = |event: &Event| match event {
+        Event::Copy if !is_text_selected => copy_pixel(state),
+        Event::Key { repeat: true, .. } => answer_key(event, state).filter(repeats),
+        event => answer_key(event, state),
+    };
     ctx.input_mut(|input| {
         let mut events = input.events.iter().enumerate();
-        let (index, command) = events.find_map(|(index, event)| Some((index, answer(event, state)?)))?;
+        let (index, command) = events.find_map(|(index, event)| Some((index, answer(event)?)))?;
         input.events.remove(index);
         Some(command)
     })
 }
 
-fn answer(event: &Event, state: &State) -> Option<Command> {
+/// A key that is held down must not save a hundred screenshots.
+fn repeats(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Nudge(_)
+            | Command::SetExposure(_)
+            | Command::NextCluster
+            | Command::PreviousCluster
+            | Command::Step(_)
+    )
+}
+
+fn answer_key(event: &Event, state: &State) -> Option<Command> {
     let &Event::Key { key, physical_key, modifiers, pressed: true, .. } = event else {
-        return (*event == Event::Copy).then(|| copy_pixel(state))?;
+        return None;
     };
     let mut actions = SECTIONS.iter().flat_map(|(_, bindings)| *bindings).flat_map(|binding| binding.actions);
     if let Some((.., action)) =
@@ -175,8 +251,7 @@ fn answer(event: &Event, state: &State) -> Option<Command> {
     Some(if modifiers.shift { Command::Solo(overlay) } else { Command::Toggle(overlay) })
 }
 
-/// Away from the picture, Ctrl+C belongs to selected text.
 fn copy_pixel(state: &State) -> Option<Command> {
-    let pixel = state.hovered.map(|hovered| state.pinned.unwrap_or(hovered))?;
+    let pixel = state.pinned.or(state.hovered)?;
     Some(Effect::Copy(state.capture()?.pixel(pixel)?.to_string()).into())
 }

@@ -13,7 +13,9 @@
 //! exports alike. The UI thread never makes a pass over a frame, and draws only when something has changed.
 #![forbid(unsafe_code)]
 
+mod adapter;
 mod canvas;
+mod debugger;
 mod effects;
 mod gpu;
 mod keys;
@@ -27,6 +29,7 @@ mod viewport;
 mod widgets;
 mod window;
 
+pub use adapter::describe_adapter;
 pub use link::*;
 pub use viewer::Viewer;
 pub use window::{NoWindow, show};

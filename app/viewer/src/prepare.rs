@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
+use std::thread::JoinHandle;
 
 use hotpixel_overlays::{
     Capture, Cluster, Fault, Frame, Group, GroupBy, Kind, Legend, Overlay, Plane, Scale, Selection,
@@ -117,18 +118,44 @@ impl Layer {
     }
 }
 
-/// Starts the thread, which ends with the last sender of orders.
-pub fn spawn(gpu: Option<Gpu>, deliver: impl Fn(Prepared) + Send + 'static) -> Sender<Order> {
-    let (sender, orders) = channel::<Order>();
-    std::thread::spawn(move || {
-        let mut last: Option<Prepared> = None;
-        while let Ok(order) = orders.recv() {
-            let order = orders.try_iter().last().unwrap_or(order);
-            let reusable = last.take().filter(|last| Arc::ptr_eq(&last.order.capture, &order.capture));
-            deliver(last.insert(prepare(order, reusable, gpu.as_ref())).clone());
+pub struct Preparer {
+    last_order: Option<Order>,
+    /// `None` tells the thread to end.
+    orders: Sender<Option<Order>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Preparer {
+    pub fn new(gpu: Option<Gpu>, deliver: impl Fn(Prepared) + Send + 'static) -> Self {
+        let (sender, orders) = channel::<Option<Order>>();
+        let thread = std::thread::spawn(move || {
+            let mut last: Option<Prepared> = None;
+            while let Some(order) =
+                orders.recv().ok().and_then(|first| orders.try_iter().last().unwrap_or(first))
+            {
+                let reusable = last.take().filter(|last| Arc::ptr_eq(&last.order.capture, &order.capture));
+                deliver(last.insert(prepare(order, reusable, gpu.as_ref())).clone());
+            }
+        });
+        Self { last_order: None, orders: sender, thread: Some(thread) }
+    }
+
+    /// Does nothing if the order is the same as the last.
+    pub fn place(&mut self, order: Order) {
+        if self.last_order.as_ref() != Some(&order) {
+            self.last_order = Some(order.clone());
+            self.orders.send(Some(order)).expect("the thread runs until it is told to end");
         }
-    });
-    sender
+    }
+}
+
+/// The thread's textures must go before the window's connection to the display does.
+impl Drop for Preparer {
+    fn drop(&mut self) {
+        if self.orders.send(None).is_ok() {
+            self.thread.take().map(JoinHandle::join);
+        }
+    }
 }
 
 /// `last` is of the same capture.
@@ -162,7 +189,7 @@ fn digest(capture: &Capture, gpu: Option<&Gpu>) -> Digest {
     }
     Digest {
         material_objects,
-        picture: gpu.map(|gpu| gpu.upload_picture(capture)),
+        picture: gpu.and_then(|gpu| gpu.upload_picture(capture)),
         verdict: capture.verdict(),
         overlays: capture.overlays(),
         sentences: capture.findings.faults.iter().map(|fault| capture.message(fault)).collect(),
@@ -173,7 +200,7 @@ fn digest(capture: &Capture, gpu: Option<&Gpu>) -> Digest {
 fn layer(order: &Order, overlay: &Overlay, gpu: Option<&Gpu>) -> Layer {
     let plane = Plane::new(&order.capture, overlay, &order.selection);
     Layer {
-        sheet: gpu.filter(|_| plane.pixels > 0).map(|gpu| gpu.upload_overlay(&order.capture, &plane)),
+        sheet: gpu.filter(|_| plane.pixels > 0).and_then(|gpu| gpu.upload_overlay(&order.capture, &plane)),
         linear_legend: plane.legend(Scale::Linear),
         log_legend: plane.legend(Scale::Log),
     }
@@ -182,15 +209,16 @@ fn layer(order: &Order, overlay: &Overlay, gpu: Option<&Gpu>) -> Layer {
 /// A faulty object sprinkles specks wherever paths bounce into it, and a ring on each would bury the picture.
 fn places(order: &Order) -> Places {
     let clusters = order.capture.clusters(&order.selection);
-    let mut totals = HashMap::<Option<u32>, (usize, u64)>::new();
+    let mut totals = HashMap::<Option<u32>, (&Cluster, usize, u64)>::new();
     for cluster in &clusters {
-        let (count, pixels) = totals.entry(cluster.fault).or_default();
+        let (_, count, pixels) = totals.entry(cluster.fault).or_insert((cluster, 0, 0));
         *count += 1;
         *pixels += cluster.pixels;
     }
-    let is_rare = |cluster: &&Cluster| {
-        let (count, pixels) = totals[&cluster.fault];
-        count <= FEW_CLUSTERS || pixels <= FEW_PIXELS
+    let is_beacon = |cluster: &&Cluster| {
+        let (worst, count, pixels) = totals[&cluster.fault];
+        worst == *cluster || count <= FEW_CLUSTERS || pixels <= FEW_PIXELS
     };
-    Places { beacons: clusters.iter().filter(is_rare).take(MAX_BEACONS).copied().collect(), clusters }
+    let beacons = clusters.iter().filter(is_beacon).take(MAX_BEACONS).copied().collect();
+    Places { beacons, clusters }
 }

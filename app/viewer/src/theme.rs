@@ -4,12 +4,13 @@
 use std::sync::Arc;
 
 use egui::epaint::text::VariationCoords;
+use egui::style::HandleShape;
 use egui::{
     Color32, Context, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Margin, Shadow, Stroke,
     Style, TextStyle, Theme, Ui, vec2,
 };
 
-pub const CORNER_RADIUS: CornerRadius = CornerRadius::same(5);
+pub const CORNER_RADIUS: CornerRadius = CornerRadius::same(3);
 const BOLD: &str = "bold";
 
 pub struct Colors {
@@ -24,7 +25,6 @@ pub struct Colors {
     pub text: Color32,
     pub muted: Color32,
     pub accent: Color32,
-    pub good: Color32,
     pub warning: Color32,
     pub bad: Color32,
     pub code_background: Color32,
@@ -44,7 +44,6 @@ impl Colors {
         text: rgb(0xe6e8ec),
         muted: rgb(0x969ca8),
         accent: rgb(0x6aa9ff),
-        good: rgb(0x5fcf8e),
         warning: rgb(0xf0b74a),
         bad: rgb(0xff6b6b),
         code_background: rgb(0x131418),
@@ -63,7 +62,6 @@ impl Colors {
         text: rgb(0x1b1e24),
         muted: rgb(0x606775),
         accent: rgb(0x1a66d6),
-        good: rgb(0x17803f),
         warning: rgb(0x9a6200),
         bad: rgb(0xcc2430),
         code_background: rgb(0xffffff),
@@ -139,6 +137,7 @@ fn set_metrics(style: &mut Style) {
     spacing.interact_size = vec2(24.0, 22.0);
     spacing.menu_margin = Margin::same(9);
     spacing.slider_rail_height = 3.0;
+    spacing.icon_spacing = 7.0;
     spacing.tooltip_width = 380.0;
     style.interaction.selectable_labels = false;
     style.interaction.tooltip_delay = 0.35;
@@ -165,6 +164,7 @@ fn set_colors(style: &mut Style, colors: &Colors) {
     visuals.selection.bg_fill = colors.panel.lerp_to_gamma(colors.accent, 0.3);
     visuals.selection.stroke = Stroke::new(1.0, colors.text);
     visuals.text_cursor.blink = false;
+    visuals.handle_shape = HandleShape::Circle;
 
     let widgets = &mut visuals.widgets;
     for (widget, fill, stroke) in [

@@ -1,7 +1,7 @@
 //! One frame of the window: take in news, answer keys, draw the panels, and carry out what they asked for.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, channel};
 
 use egui::emath::TSTransform;
 use egui::{CentralPanel, Context, Frame, Ui, ViewportCommand};
@@ -10,7 +10,7 @@ use hotpixel_overlays::{View, printable};
 
 use crate::effects::Effects;
 use crate::gpu::Gpu;
-use crate::prepare::{self, Order};
+use crate::prepare::Preparer;
 use crate::state::{Command, State};
 use crate::theme::{self, Colors};
 use crate::{Request, Update, WindowEnd, canvas, keys, panels};
@@ -21,8 +21,7 @@ pub struct Viewer {
     updates: Receiver<Update>,
     /// What the window's own threads have finished.
     results: Receiver<Command>,
-    orders: Sender<Order>,
-    last_order: Option<Order>,
+    preparer: Preparer,
     effects: Effects,
     title: String,
 }
@@ -39,11 +38,14 @@ impl Viewer {
         link.window.get_or_init(|| ctx.clone());
         let (sender, results) = channel();
         let effects = Effects::new(ctx.clone(), link.requests, sender, output_folder);
+        let gpu = graphics.map(|graphics| {
+            let courier = effects.courier();
+            Gpu::new(graphics, Box::new(move |message| courier.send(Command::Tell(Err(message)))))
+        });
         let courier = effects.courier();
-        let orders =
-            prepare::spawn(graphics.map(Gpu::new), move |prepared| courier.send(Command::Show(prepared)));
+        let preparer = Preparer::new(gpu, move |prepared| courier.send(Command::Show(prepared)));
         let (state, title) = Default::default();
-        Self { state, updates: link.updates, results, orders, last_order: None, effects, title }
+        Self { state, updates: link.updates, results, preparer, effects, title }
     }
 
     pub fn ui(&mut self, ui: &mut Ui) {
@@ -76,7 +78,9 @@ impl Viewer {
             ctx.request_repaint();
         }
         commands.into_iter().for_each(|command| self.apply(command));
-        self.place_order();
+        if let Some(order) = self.state.order() {
+            self.preparer.place(order);
+        }
         self.set_title(ctx);
     }
 
@@ -107,13 +111,6 @@ impl Viewer {
     fn apply(&mut self, command: Command) {
         if let Some(effect) = self.state.apply(command) {
             self.effects.carry_out(effect, &self.state);
-        }
-    }
-
-    fn place_order(&mut self) {
-        if let Some(order) = self.state.order().filter(|order| self.last_order.as_ref() != Some(order)) {
-            let order = self.last_order.insert(order).clone();
-            self.orders.send(order).expect("the thread that prepares captures outlives its orders");
         }
     }
 

@@ -6,7 +6,7 @@ use egui::{Pos2, Rangef, Rect, Vec2, lerp};
 use hotpixel_overlays::Cluster;
 
 /// In points for each image pixel.
-const ZOOM_RANGE: Rangef = Rangef { min: 1.0 / 128.0, max: 400.0 };
+const ZOOM_RANGE: Rangef = Rangef { min: 1.0 / 128.0, max: 240.0 };
 const FIT_MARGIN: f32 = 14.0;
 const FLIGHT_SECONDS: f32 = 0.3;
 

@@ -8,10 +8,11 @@ mod values;
 use egui::{Painter, PopupAnchor, Response, Tooltip, Ui};
 pub use gestures::interact;
 
+use crate::debugger;
 use crate::gpu::{Draws, overlay_level};
 use crate::panels::pixel;
 use crate::prepare::Prepared;
-use crate::state::{Command, State};
+use crate::state::{Command, Replay, State};
 
 /// Bad pixels that cover less of the frame than this are drawn as dots of [`SPARSE_DOT_POINTS`] when zoomed out.
 const SPARSE_COVERAGE: f64 = 1e-3;
@@ -24,6 +25,10 @@ pub fn ui(ui: &mut Ui, state: &State, response: &Response, commands: &mut Vec<Co
         paint_sheets(&painter, state, shown);
         values::paint(ui, &painter, state, &shown.order.capture);
         marks::paint(&painter, state, shown);
+        if let Some(Replay::Open(debugger)) = &state.replay {
+            let size = [shown.order.capture.width, shown.order.capture.height];
+            debugger::paint_path(&painter, debugger, size, state.viewport.screen_from_image());
+        }
         if let Some(info) = state.hovered.and_then(|pixel| shown.order.capture.pixel(pixel)) {
             Tooltip::always_open(ui.ctx().clone(), ui.layer_id(), response.id, PopupAnchor::Pointer)
                 .gap(18.0)

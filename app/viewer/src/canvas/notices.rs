@@ -26,10 +26,10 @@ pub fn ui(ui: &Ui, state: &State, commands: &mut Vec<Command>) {
                 });
             });
         }
+        if let Some(problem) = &state.problem {
+            problem_ui(ui, state, problem, commands);
+        }
     });
-    if let Some(problem) = &state.problem {
-        float(ui, state, Align2::CENTER_TOP, |ui| problem_ui(ui, state, problem, commands));
-    }
     if ui.input(|input| !input.raw.hovered_files.is_empty()) && state.abilities.open {
         float(ui, state, Align2::CENTER_CENTER, |ui| {
             widgets::floating_frame(ui)
@@ -86,15 +86,16 @@ fn narrowings(state: &State) -> Vec<(String, &'static str, Command)> {
             Command::ToggleRegionTool,
         ),
         (hidden, "Show all objects", Command::ShowAllObjects),
+        (state.panels_off.then(|| "Panels are hidden".into()), "Show the panels", Command::TogglePanels),
     ];
     all.into_iter().filter_map(|(text, undo, command)| Some((printable(&text?), undo, command))).collect()
 }
 
 fn problem_ui(ui: &mut Ui, state: &State, problem: &Problem, commands: &mut Vec<Command>) {
     let colors = Colors::of(ui);
-    let room = state.viewport.canvas.size() - vec2(60.0, 120.0);
+    let room = state.viewport.canvas.size() - vec2(46.0, 120.0);
     widgets::floating_frame(ui).stroke(Stroke::new(1.0, colors.bad)).inner_margin(12).show(ui, |ui| {
-        ui.set_width(room.x.clamp(120.0, 640.0));
+        ui.set_width(room.x.clamp(120.0, 760.0));
         widgets::row(
             ui,
             |ui| {

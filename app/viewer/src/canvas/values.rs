@@ -2,7 +2,7 @@
 
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Align, Color32, FontId, Painter, Rect, Role, Sense, Ui, WidgetInfo, vec2};
-use hotpixel_overlays::{Capture, Overlay, View, rounded};
+use hotpixel_overlays::{Capture, Overlay, View, counted, rounded};
 
 use crate::state::State;
 use crate::viewport::{rect_of, rect_of_pixel};
@@ -64,7 +64,7 @@ fn lines(capture: &Capture, view: &View, pixel: [u32; 2]) -> Vec<(String, Color3
     let kinds =
         sightings.map(|sighting| (sighting.events, capture.findings.faults[sighting.fault as usize].kind));
     let worst = kinds.filter(|&(_, kind)| view.overlays.contains(&Overlay::Fault(kind))).max();
-    let fault = worst.map(|(events, _)| (format!("×{events}"), Color32::WHITE));
+    let fault = worst.map(|(events, _)| (counted(events.into(), "event"), Color32::WHITE));
 
     let channel = view.overlays.iter().find(|overlay| !overlay.marks_failures());
     let values: Vec<String> = match channel.and_then(|overlay| capture.channel(overlay.name())) {

@@ -22,10 +22,11 @@ pub struct Gpu {
     picture_pipeline: wgpu::RenderPipeline,
     overlay_pipeline: wgpu::RenderPipeline,
     trilinear: wgpu::Sampler,
+    report_failure: Box<dyn Fn(String) + Send + Sync>,
 }
 
 impl Gpu {
-    pub fn new(graphics: &RenderState) -> Self {
+    pub fn new(graphics: &RenderState, report_failure: Box<dyn Fn(String) + Send + Sync>) -> Self {
         let device = graphics.device.clone();
         let source = [hotpixel_overlays::BLEND_WGSL, include_str!("canvas.wgsl")].concat();
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
@@ -43,6 +44,7 @@ impl Gpu {
                 ..Default::default()
             }),
             queue: graphics.queue.clone(),
+            report_failure,
             device,
         }
     }

@@ -3,7 +3,7 @@
 //! Nothing here submits to the queue, since wgpu fails to resize a window while another thread does. The
 //! writes go with the next frame.
 
-use egui_wgpu::wgpu::{self, BindingResource, TextureFormat};
+use egui_wgpu::wgpu::{self, BindingResource, ErrorFilter, TextureFormat};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use hotpixel_overlays::{Capture, Plane, Scale};
@@ -29,7 +29,29 @@ pub struct Sheet {
 
 impl Gpu {
     /// An unknown picture is black.
-    pub fn upload_picture(&self, capture: &Capture) -> Sheet {
+    pub fn upload_picture(&self, capture: &Capture) -> Option<Sheet> {
+        self.unless_refused(|| self.picture_sheet(capture))
+    }
+
+    /// `plane` must not be empty.
+    pub fn upload_overlay(&self, capture: &Capture, plane: &Plane) -> Option<Sheet> {
+        self.unless_refused(|| self.overlay_sheet(capture, plane))
+    }
+
+    /// The renderer may have filled the adapter's memory, and by itself wgpu would panic. What is then done
+    /// with a texture that was never made is invalid too.
+    fn unless_refused(&self, upload: impl FnOnce() -> Sheet) -> Option<Sheet> {
+        let scopes = [ErrorFilter::Validation, ErrorFilter::OutOfMemory]
+            .map(|filter| self.device.push_error_scope(filter));
+        let sheet = upload();
+        let errors: Vec<_> =
+            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        let Some(error) = errors.first() else { return Some(sheet) };
+        (self.report_failure)(format!("The graphics adapter can't hold this frame: {error}"));
+        None
+    }
+
+    fn picture_sheet(&self, capture: &Capture) -> Sheet {
         let (size, pixels) = match capture.beauty.as_slice() {
             [] => ([1, 1], [[0.0; 3]].as_slice()),
             pixels => ([capture.width, capture.height], pixels),
@@ -46,8 +68,7 @@ impl Gpu {
         self.sheet(&self.picture_pipeline, resources, levels)
     }
 
-    /// `plane` must not be empty.
-    pub fn upload_overlay(&self, capture: &Capture, plane: &Plane) -> Sheet {
+    fn overlay_sheet(&self, capture: &Capture, plane: &Plane) -> Sheet {
         let pyramid = pyramid::levels([capture.width, capture.height], &plane.levels, u16::max);
         let (indices, levels) =
             self.pyramid_texture(TextureFormat::R16Uint, pyramid, |texture, mip, level| {

@@ -147,7 +147,9 @@ fn navigation_ui(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         ui.label(caption(format!("{:.0}%", 100.0 * state.viewport.magnification())));
     });
 
-    let count = shown.places.clusters.len() as u64;
+    let clusters = &shown.places.clusters;
+    let count = clusters.len() as u64;
+    let faint = count - clusters.partition_point(|cluster| !cluster.is_faint) as u64;
     if count > 0 {
         ui.separator();
         commands.extend(
@@ -157,6 +159,9 @@ fn navigation_ui(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         commands.extend(previous.clicked().then_some(Command::PreviousCluster));
         ui.label(caption(match state.cluster {
             Some(index) => format!("cluster {} of {}", index + 1, grouped(count)),
+            None if faint > 0 => {
+                format!("{} and {} faint", counted(count - faint, "cluster"), grouped(faint))
+            }
             None => counted(count, "cluster"),
         }));
     }

@@ -40,6 +40,7 @@ fn setting(ui: &mut Ui, name: &str, controls: impl FnOnce(&mut Ui)) {
                 ui.weak(name).id
             });
         ui.spacing_mut().slider_width = ui.available_width() - NUMBER_WIDTH - ui.spacing().item_spacing.x;
+        ui.spacing_mut().interact_size.y = 14.0;
         ui.label_inputs_by(name.inner, controls);
     });
 }

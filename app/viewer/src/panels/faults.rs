@@ -24,7 +24,7 @@ pub fn ui(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Comma
     let capture = &*shown.order.capture;
     let faults = &capture.findings.faults;
     ui.take_available_space();
-    verdict_ui(ui, shown, commands);
+    verdict_ui(ui, state, shown, commands);
     if faults.len() > 1 || !faults.is_empty() && !capture.objects.is_empty() {
         let groupings = &GROUPINGS[..if capture.objects.is_empty() { 2 } else { 4 }];
         commands.extend(widgets::segments(ui, state.group_by, groupings).map(Command::GroupBy));
@@ -41,8 +41,8 @@ pub fn ui(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Comma
     });
 }
 
-fn verdict_ui(ui: &mut Ui, shown: &Prepared, commands: &mut Vec<Command>) {
-    let mut clauses = shown.digest.verdict.split("; ");
+fn verdict_ui(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Command>) {
+    let mut clauses = shown.digest.verdict.split("; ").map(capitalized);
     let headline = clauses.next().unwrap_or_default();
     let hint = "Copy every fault, with its values and source, as text";
     widgets::row(
@@ -53,10 +53,17 @@ fn verdict_ui(ui: &mut Ui, shown: &Prepared, commands: &mut Vec<Command>) {
         },
         |ui| _ = ui.add(Label::new(bold(headline)).wrap()),
     );
-    for caveat in clauses {
+    let in_region = state.region.map(|_| "Only the region is rendered".to_owned());
+    let without_hidden = (!state.hidden.is_empty()).then(|| "Hidden objects are not rendered".to_owned());
+    for caveat in clauses.chain(in_region).chain(without_hidden) {
         ui.label(caption(caveat).color(Colors::of(ui).warning));
     }
     ui.add_space(2.0);
+}
+
+fn capitalized(clause: &str) -> String {
+    let (first, rest) = clause.split_at_checked(1).unwrap_or(("", clause));
+    first.to_uppercase() + rest
 }
 
 /// Draws the rows in view, and only leaves room for those that have been seen and are out of view.
@@ -98,7 +105,7 @@ fn fault_ui(ui: &mut Ui, state: &State, shown: &Prepared, index: usize, commands
             ui,
             |_| {},
             |ui| {
-                ui.label(RichText::new(&place).monospace().size(11.5).color(colors.accent));
+                ui.label(caption(&place).color(colors.accent));
                 ui.label(caption(object_names(capture, &shown.digest.fault_objects[index])));
             },
         );

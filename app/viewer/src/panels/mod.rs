@@ -37,7 +37,10 @@ pub fn ui(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let Some(shown) = &state.shown else { return };
 
     if let Some(replay) = &state.replay {
-        replay::panel(ui, state, replay, padded(6), commands);
+        replay::panel(ui, replay, padded(6), commands);
+    }
+    if state.panels_off {
+        return;
     }
     let side = |panel: Panel, width: f32| {
         panel.frame(plain).default_size(width).size_range(0.8 * width..=2.0 * width)
@@ -57,8 +60,8 @@ pub fn ui(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         }
         padded(10).show(ui, |ui| faults::ui(ui, state, shown, commands));
     });
-    if let Some(fault) = state.explained_fault().filter(|_| state.replay.is_none()) {
-        source::panel(ui, state, shown, fault, commands);
+    if state.has_had_source && state.replay.is_none() {
+        source::panel(ui, state, shown, commands);
     }
 }
 

@@ -47,10 +47,10 @@ fn overlay_ui(
             }
             match marked {
                 Some(_) if is_empty && !was_checked => _ = ui.label(caption("not checked")),
-                Some(_) if is_empty => _ = ui.label(caption("0")),
+                Some(_) if is_empty => _ = ui.label(caption("none")),
                 Some(legend) => {
                     legend::swatch(ui, legend.colour, legend.hatch);
-                    ui.label(RichText::new(grouped(legend.pixels)).small());
+                    ui.label(RichText::new(format!("{} px", grouped(legend.pixels))).small());
                 }
                 None => {}
             }
@@ -74,7 +74,7 @@ fn overlay_ui(
     );
     if let Some(legend) = legend.filter(|_| is_on && !is_empty) {
         Frame::new()
-            .inner_margin(Margin { left: 19, right: 0, top: 2, bottom: 2 })
+            .inner_margin(Margin { left: 21, right: 0, top: 2, bottom: 2 })
             .show(ui, |ui| legend::ramp(ui, legend));
     }
 }

@@ -116,7 +116,7 @@ pub fn fault_title_ui(
 ) {
     legend::kind_swatch(ui, kind);
     ui.label(style(kind.name()));
-    ui.label(RichText::new(printable(&place.short())).monospace().size(11.5).color(Colors::of(ui).accent));
+    ui.label(RichText::new(printable(&place.short())).color(Colors::of(ui).accent));
 }
 
 /// With the line of code, if there is a capture to take it from.

@@ -20,22 +20,25 @@ struct Instance<'a> {
     stack: &'a [hotpixel_overlays::Frame],
 }
 
-pub fn panel(ui: &mut Ui, state: &State, shown: &Prepared, fault: usize, commands: &mut Vec<Command>) {
+pub fn panel(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Command>) {
     let capture = &*shown.order.capture;
-    if capture.is_image() {
-        return;
-    }
+
     let colors = Colors::of(ui);
-    let instance = instance(state, shown, fault);
+
     let panel = Panel::bottom("source").frame(Frame::new().fill(colors.code_background)).resizable(true);
     panel.default_size(192.0).size_range(96.0..=(0.7 * ui.available_height()).max(96.0)).show(ui, |ui| {
         ui.take_available_space();
+        let Some(fault) = state.explained_fault() else {
+            ui.centered_and_justified(|ui| ui.weak("No line is failing in this picture"));
+            return;
+        };
+        let instance = instance(state, shown, fault);
         let header = Frame::new().fill(colors.panel).inner_margin(Margin::symmetric(PADDING, 6));
         header.show(ui, |ui| header_ui(ui, state, &instance, commands));
         let depth = state.stack_frame.min(instance.stack.len() - 1);
         let note = match depth {
             0 => printable(&instance.sentence),
-            _ => format!("calls {}", printable(&instance.stack[depth - 1].function)),
+            _ => format!("calls {}", bare_name(&instance.stack[depth - 1].function)),
         };
         code_ui(ui, capture, &instance.stack[depth], &note);
     });
@@ -99,14 +102,27 @@ fn stack_ui(ui: &mut Ui, stack: &[hotpixel_overlays::Frame], current: usize) -> 
             break;
         }
         ui.label(caption(if depth == 0 { " in" } else { "←" }));
-        let name = RichText::new(printable(&frame.function)).small();
+        let name = RichText::new(bare_name(&frame.function)).small();
         let button = quiet_button(ui, name, depth == current && stack.len() > 1);
         clicked = clicked.or(button
-            .on_hover_text(printable(&format!("{}:{}", frame.file, frame.line)))
+            .on_hover_text(printable(&format!("{}, {}:{}", frame.function, frame.file, frame.line)))
             .clicked()
             .then_some(depth));
     }
     clicked
+}
+
+/// "extend", of "tracer::extend<tracer::Shader>".
+fn bare_name(function: &str) -> String {
+    let mut depth = 0_u32;
+    let is_outside_arguments = |&character: &char| {
+        depth += u32::from(character == '<');
+        let is_outside = depth == 0;
+        depth = depth.saturating_sub(u32::from(character == '>'));
+        is_outside
+    };
+    let path: String = function.chars().filter(is_outside_arguments).collect();
+    printable(path.rsplit("::").next().unwrap_or_default())
 }
 
 fn code_ui(ui: &mut Ui, capture: &Capture, frame: &hotpixel_overlays::Frame, note: &str) {

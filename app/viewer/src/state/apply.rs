@@ -6,6 +6,7 @@ use egui::{Rect, vec2};
 use hotpixel_overlays::{Overlay, View};
 
 use super::{Command, Effect, MAX_EXPOSURE_STOPS, Replay, State, Toast};
+use crate::debugger::Debugger;
 use crate::prepare::{Focus, Prepared};
 use crate::viewport::{rect_of_cluster, rect_of_pixel};
 use crate::{Abilities, CameraMove, Request, Status, Update};
@@ -45,9 +46,11 @@ impl State {
             Command::Zoom { anchor, factor } => self.viewport.zoom_about(anchor, factor),
             Command::Fit => self.viewport.fit(),
             Command::ActualSize => self.viewport.show_actual_size(),
-            Command::NextCluster => self.fly_to_cluster(|current, _| current.map_or(0, |index| index + 1)),
+            Command::NextCluster => {
+                self.fly_to_cluster(|current, count| current.map_or(0, |index| index + 1) % count)
+            }
             Command::PreviousCluster => {
-                self.fly_to_cluster(|current, count| current.unwrap_or(0) + count - 1)
+                self.fly_to_cluster(|current, count| (current.unwrap_or(0) + count - 1) % count)
             }
             Command::Hover(pixel) => self.hovered = pixel,
             Command::Pin(pixel) => self.pin(pixel),
@@ -79,8 +82,14 @@ impl State {
             },
 
             Command::Debug(pixel) => return self.debug(pixel),
+            Command::Step(step) => {
+                if let Some(Replay::Open(debugger)) = &mut self.replay {
+                    debugger.apply(step);
+                }
+            }
             Command::CloseDebugger => self.replay = None,
             Command::Tab(tab) => self.tab = tab,
+            Command::TogglePanels => self.panels_off ^= true,
             Command::Dialog(dialog) => self.dialog = dialog,
             Command::DismissProblem => self.problem = None,
             Command::Escape => self.escape(),
@@ -107,6 +116,7 @@ impl State {
                 if self.focus.selection(&capture).is_none() {
                     self.set_focus(Focus::All);
                 }
+                self.has_had_source |= !capture.findings.faults.is_empty() && !capture.is_image();
                 self.newest = Some(capture);
             }
             Update::Status(status) => self.status = status,
@@ -115,7 +125,9 @@ impl State {
                 // The user may have closed the debugger, or asked for another pixel, in the meantime.
                 let Some(Replay::Waiting(pixel)) = self.replay else { return };
                 match answer {
-                    Ok(trace) if trace.pixel == pixel => self.replay = Some(Replay::Open(trace)),
+                    Ok(trace) if trace.pixel == pixel => {
+                        self.replay = Some(Replay::Open(Debugger::new(trace)))
+                    }
                     Ok(_) => {}
                     Err(message) => self.replay = Some(Replay::Failed(message)),
                 }
@@ -148,6 +160,7 @@ impl State {
             abilities: Abilities { open: old.abilities.open, ..Default::default() },
             look: View { exposure_stops: 0.0, ..old.look },
             group_by: old.group_by,
+            panels_off: old.panels_off,
             viewport: old.viewport,
             now_seconds: old.now_seconds,
             ..Self::default()
@@ -164,6 +177,7 @@ impl State {
             self.pinned.take_if(|pixel| !capture.contains(*pixel));
         }
         self.cluster.take_if(|index| *index >= prepared.places.clusters.len());
+
         self.shown = Some(prepared);
     }
 
@@ -236,16 +250,22 @@ impl State {
         self.dialog = None;
     }
 
-    /// `choose` gets the present index and the count; its answer wraps round.
-    fn fly_to_cluster(&mut self, choose: fn(Option<usize>, usize) -> usize) {
-        let clusters = self.shown.as_ref().map_or([].as_slice(), |shown| &shown.places.clusters);
-        if clusters.is_empty() {
-            return self.tell(Ok("There are no failing pixels to fly to".into()));
+    /// Steps on, by `next` of the present index and the count, to a cluster whose overlay is on.
+    fn fly_to_cluster(&mut self, next: fn(Option<usize>, usize) -> usize) {
+        let Some(shown) = &self.shown else { return };
+        let (clusters, mut current) = (&shown.places.clusters, self.cluster);
+        let mut candidates = clusters.iter().map(|_| {
+            let index = next(current, clusters.len());
+            current = Some(index);
+            (index, clusters[index])
+        });
+        match candidates.find(|(_, cluster)| self.is_on(&shown.order.capture.overlay_of(cluster))) {
+            Some((index, cluster)) => {
+                (self.cluster, self.stack_frame) = (Some(index), 0);
+                self.go_to(cluster.hottest, rect_of_cluster(&cluster));
+            }
+            None => self.tell(Ok("No failing pixels are shown".into())),
         }
-        let index = choose(self.cluster, clusters.len()) % clusters.len();
-        let cluster = clusters[index];
-        self.cluster = Some(index);
-        self.go_to(cluster.hottest, rect_of_cluster(&cluster));
     }
 
     /// With a fault selected, the sample to replay is the one in which that fault struck.
@@ -253,7 +273,7 @@ impl State {
         self.pin(Some(pixel));
         if !self.abilities.trace {
             match self.saved_trace(pixel).cloned() {
-                Some(trace) => self.replay = Some(Replay::Open(trace)),
+                Some(trace) => self.replay = Some(Replay::Open(Debugger::new(trace))),
                 None => self
                     .tell(Err("No trace of this pixel was recorded, and it can't be replayed here".into())),
             }

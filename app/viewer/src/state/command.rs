@@ -4,6 +4,7 @@ use egui::{Pos2, Rect, Vec2};
 use hotpixel_overlays::{GroupBy, Overlay, Scale};
 
 use super::{Dialog, Tab};
+use crate::debugger::Step;
 use crate::prepare::{Focus, Prepared};
 use crate::{Request, Update};
 
@@ -57,8 +58,10 @@ pub enum Command {
     TogglePause,
 
     Debug([u32; 2]),
+    Step(Step),
     CloseDebugger,
     Tab(Tab),
+    TogglePanels,
     Dialog(Option<Dialog>),
     DismissProblem,
     /// Backs out of the innermost thing that is open.

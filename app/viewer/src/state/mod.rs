@@ -11,6 +11,7 @@ use egui::Rect;
 use hotpixel_overlays::trace::Trace;
 use hotpixel_overlays::{Capture, GroupBy, Overlay, Selection, View};
 
+use crate::debugger::Debugger;
 use crate::prepare::{Focus, Order, Prepared};
 use crate::viewport::Viewport;
 use crate::{Abilities, Problem, Status};
@@ -36,6 +37,8 @@ pub struct State {
     pub focus: Focus,
     pub group_by: Option<GroupBy>,
     pub stack_frame: usize,
+    /// The source panel stays once it has come, so that the picture holds still as faults move out of view.
+    pub has_had_source: bool,
 
     pub viewport: Viewport,
     pub hovered: Option<[u32; 2]>,
@@ -52,6 +55,8 @@ pub struct State {
 
     pub replay: Option<Replay>,
     pub tab: Tab,
+    /// Leaves the room of the side and source panels to the picture.
+    pub panels_off: bool,
     pub dialog: Option<Dialog>,
     pub toast: Option<Toast>,
     pub now_seconds: f64,
@@ -60,7 +65,7 @@ pub struct State {
 pub enum Replay {
     Waiting([u32; 2]),
     Failed(String),
-    Open(Arc<Trace>),
+    Open(Debugger),
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -131,11 +136,14 @@ impl State {
         let capture = &shown.order.capture;
         let faults = &capture.findings.faults;
         let selected = faults.iter().position(|fault| self.focus.is_on(fault));
-        let pinned = || capture.sightings_at(self.pinned?).iter().max_by_key(|sighting| sighting.events);
-        let in_view = || shown.places.clusters.first()?.fault;
-        let fallback =
-            || pinned().map(|sighting| sighting.fault).or_else(in_view).map(|index| index as usize);
-        selected.or_else(fallback).or((!faults.is_empty()).then_some(0))
+        let clusters = &shown.places.clusters;
+        let flown_to =
+            self.cluster.map(|index| clusters[index]).filter(|cluster| Some(cluster.hottest) == self.pinned);
+        let here = self.pinned.map_or([].as_slice(), |pixel| capture.sightings_at(pixel));
+        let pinned = here.iter().max_by_key(|sighting| sighting.events).map(|sighting| sighting.fault);
+        let worst = clusters.first().and_then(|cluster| cluster.fault).or((!faults.is_empty()).then_some(0));
+        let fallback = flown_to.and_then(|cluster| cluster.fault).or(pinned).or(worst);
+        selected.or(fallback.map(|index| index as usize))
     }
 
     /// The trace of this pixel that came with the capture.

@@ -58,6 +58,7 @@ pub fn ramp(ui: &mut Ui, legend: &Legend) {
 
     let mut labels = legend.ticks.clone();
     match labels.last_mut() {
+        Some((_, text)) if text == "1" && legend.unit == "events" => *text = "1 event".into(),
         Some((_, text)) => *text = format!("{text} {}", legend.unit),
         None => labels.push((0.0, legend.unit.clone())),
     }

@@ -63,10 +63,15 @@ pub fn segments<T: Copy + PartialEq>(ui: &mut Ui, current: T, choices: &[(T, &st
     let colors = Colors::of(ui);
     let (strip, _) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::hover());
     ui.painter().rect_filled(strip, CORNER_RADIUS, colors.canvas);
-    let size = vec2(strip.width() / choices.len() as f32, strip.height());
-    let mut clicked = None;
-    for (index, &(choice, text)) in choices.iter().enumerate() {
-        let rect = Rect::from_min_size(strip.min + vec2(index as f32 * size.x, 0.0), size).shrink(2.0);
+    let font = FontId::proportional(12.0);
+    let width_of = |text: &str| ui.painter().layout_no_wrap(text.into(), font.clone(), colors.text).size().x;
+    let spare =
+        (strip.width() - choices.iter().map(|(_, text)| width_of(text)).sum::<f32>()) / choices.len() as f32;
+    let (mut left, mut clicked) = (strip.left(), None);
+    for &(choice, text) in choices {
+        let right = left + width_of(text) + spare;
+        let rect =
+            Rect::from_x_y_ranges(std::mem::replace(&mut left, right)..=right, strip.y_range()).shrink(2.0);
         let response = ui.interact(rect, ui.auto_id_with(text), Sense::click());
         response.widget_info(|| WidgetInfo::selected(Role::RadioButton, true, choice == current, text));
         if choice == current {
@@ -78,13 +83,7 @@ pub fn segments<T: Copy + PartialEq>(ui: &mut Ui, current: T, choices: &[(T, &st
         }
         let is_lit = choice == current || response.hovered() || response.has_focus();
         let color = if is_lit { colors.text } else { colors.muted };
-        ui.painter().text(
-            rect.center(),
-            egui::Align2::CENTER_CENTER,
-            text,
-            FontId::proportional(12.0),
-            color,
-        );
+        ui.painter().text(rect.center(), egui::Align2::CENTER_CENTER, text, font.clone(), color);
         clicked = clicked.or(response.clicked().then_some(choice));
     }
     clicked

@@ -12,7 +12,7 @@ use egui::{
 use crate::theme::Colors;
 
 pub const LINE_HEIGHT: f32 = 18.0;
-const GUTTER_WIDTH: f32 = 52.0;
+pub const GUTTER_WIDTH: f32 = 52.0;
 const MARK_OPACITY: f32 = 0.13;
 /// Generated code can have lines of megabytes.
 const MAX_LINE_CHARS: usize = 400;
@@ -72,17 +72,25 @@ pub fn excerpt_ui(ui: &mut Ui, lines: &BTreeMap<u32, String>, line: u32, radius:
         ui.spacing_mut().item_spacing.y = 0.0;
         for (&number, text) in shown {
             let mark = if number == line { Mark::Fault } else { Mark::None };
-            line_ui(ui, number, text.get(indent..).unwrap_or_default(), mark);
+            let code = text.get(indent..).unwrap_or_default();
+            line_ui(ui, number, code, mark);
             if number == line && !note.is_empty() {
-                note_ui(ui, note);
+                note_ui(ui, note, code);
             }
         }
     });
 }
 
-fn note_ui(ui: &mut Ui, note: &str) {
+/// The note starts under the first character of `code`.
+fn note_ui(ui: &mut Ui, note: &str, code: &str) {
+    let blanks = code[..code.len() - code.trim_start().len()].to_owned();
+    let indent = ui
+        .painter()
+        .layout_no_wrap(blanks, TextStyle::Monospace.resolve(ui.style()), Color32::WHITE)
+        .size()
+        .x;
     let color = Colors::of(ui).bad;
-    let margin = Margin { left: GUTTER_WIDTH as i8, right: 8, top: 1, bottom: 3 };
+    let margin = Margin { left: (GUTTER_WIDTH + indent) as i8, right: 8, top: 1, bottom: 3 };
     let band = Frame::new().fill(color.gamma_multiply(MARK_OPACITY)).inner_margin(margin).show(ui, |ui| {
         ui.take_available_width();
         ui.add(Label::new(RichText::new(format!("↑ {note}")).color(color)).wrap().selectable(true));

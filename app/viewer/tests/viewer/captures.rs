@@ -57,7 +57,12 @@ fn add_fault(capture: &mut Capture, (kind, [left, top, width, height]): Patch, o
     let findings = &mut capture.findings;
     let index = findings.faults.len() as u32;
     let place = Frame { file: FILE.into(), line: 6 + index, column: 0, function: "shade".into() };
-    let caller = Frame { file: "tracer.cu".into(), line: 90, column: 0, function: "trace_path".into() };
+    let caller = Frame {
+        file: "tracer.cu".into(),
+        line: 90,
+        column: 0,
+        function: "tracer::Path<a::B>::trace_path<c::D>".into(),
+    };
     let table = Access {
         address: 0x1000 + 4 * 1032,
         size_bytes: 4,

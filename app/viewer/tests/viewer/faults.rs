@@ -105,7 +105,7 @@ fn faults_of_launches_that_are_no_image_are_listed_all_the_same() {
 #[test]
 fn a_pixel_is_copied_as_text() {
     let mut session = Session::of(garage());
-    session.hover([10, 10]);
+    session.click_pixel([10, 10]);
     session.harness.event(egui::Event::Copy);
     session.harness.step();
     let text = garage().pixel([10, 10]).unwrap().to_string();

@@ -36,6 +36,7 @@ fn a_dropped_file_is_opened_and_the_view_starts_afresh_only_once_it_has_loaded()
     assert_eq!(session.view().selection, Selection::Fault(0));
 
     session.send(Update::Opened);
+    session.show(garage());
     assert_eq!((session.view().selection, session.zoom()), (Selection::All, fitted_zoom));
 }
 
@@ -81,4 +82,12 @@ fn a_reopened_capture_has_its_overlays_tooltips_and_source() {
     session.hover([62, 40]);
     assert_eq!(session.drawn(), ["nan", "inf", "out_of_bounds"]);
     assert!(session.says("Wheel, primitive 12, sample 2") && session.says("float angle = acosf(cosine);"));
+}
+
+#[test]
+fn holding_s_saves_one_screenshot() {
+    let mut session = Session::of(garage());
+    (0..5).for_each(|_| session.harness.key_down(Key::S));
+    session.settle();
+    assert_eq!(fs::read_dir(session.folder.path().join("out")).unwrap().count(), 1);
 }

@@ -118,3 +118,26 @@ fn a_question_mark_lists_the_keys() {
     session.press(Key::Escape);
     assert!(!session.says("Next and previous cluster"));
 }
+
+#[test]
+fn the_picture_holds_still_when_its_faults_go_and_grows_when_the_panels_do() {
+    let mut session = Session::of(garage());
+    let zoom = session.zoom();
+    session.show(with_patches([96, 64], &[]));
+    assert_eq!(session.zoom(), zoom);
+    session.press(Key::P);
+    assert!(session.zoom() > 1.3 * zoom);
+    session.click("Show the panels");
+    assert_eq!(session.zoom(), zoom);
+}
+
+#[test]
+fn n_passes_over_overlays_that_are_off() {
+    let mut session = Session::of(garage());
+    session.press_with(Modifiers::SHIFT, Key::Num2);
+    session.press(Key::N);
+    assert!(session.says("Pixel 85,10"));
+    session.press(Key::Num2);
+    session.press(Key::N);
+    assert!(session.says("No failing pixels are shown"));
+}

@@ -52,7 +52,7 @@ fn the_picture_is_dimmed_only_under_an_overlay_that_has_pixels() {
     assert_eq!(session.drawn(), FAULTS);
     session.show(with_patches([96, 64], &[]));
     assert_eq!(session.view().backdrop(), Backdrop::plain(1.0));
-    assert!(session.says("no faults found"));
+    assert!(session.says("No faults found"));
 }
 
 #[test]
@@ -83,8 +83,8 @@ fn a_kind_that_was_not_checked_is_not_called_clean() {
     let mut capture = with_patches([8, 8], &[]);
     capture.run.checked = vec![Kind::Misaligned];
     let session = Session::of(capture);
-    assert!(session.says("not checked") && session.says("checked only for misaligned"));
-    assert!(!session.says("no faults"));
+    assert!(session.says("not checked") && session.says("Checked only for misaligned"));
+    assert!(!session.says("No faults"));
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_right_drag_orbits_and_the_scenes_cameras_can_be_chosen() {
 fn a_dragged_box_limits_the_launch_to_pixels_of_the_frame() {
     let mut session = Session::of(garage());
     session.drag(PointerButton::Primary, Modifiers::SHIFT, [session.at([30, 25]), session.at([11, 6])]);
-    assert!(session.says("Region 11,6,20,20"));
+    assert!(session.says("Region 11,6,20,20") && session.says("Only the region is rendered"));
     session.click("Region");
     session.drag(PointerButton::Primary, Modifiers::NONE, [session.at([90, 60]), session.at([140, 90])]);
     session.click("Render the whole frame");

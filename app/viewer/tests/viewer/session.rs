@@ -105,11 +105,7 @@ impl Session {
 
     /// Whether any text on screen contains this.
     pub fn says(&self, text: &str) -> bool {
-        self.count(text) > 0
-    }
-
-    pub fn count(&self, text: &str) -> usize {
-        self.harness.query_all_by_label_contains(text).count()
+        self.harness.query_all_by_label_contains(text).next().is_some()
     }
 
     pub fn press(&mut self, key: Key) {
