@@ -88,8 +88,8 @@ struct Bsdf {
         return value + tint * (unshadowed(wi) * pdf * mis_weight(chance * pdf * inverse_light_pdf));
     }
 
-    HOTPIXEL_INLINE BsdfSample sample(Random& random) const {
-        float u = random.uniform(), v = random.uniform(), lobe = random.uniform();
+    HOTPIXEL_INLINE BsdfSample sample(float3 numbers) const {
+        float u = numbers.x, v = numbers.y, lobe = numbers.z;
         if (scene_has<MICROFACETS>() && lobe < microfacet_chance) {
             return sample_microfacet(u, v, lobe * reciprocal(microfacet_chance));
         }

@@ -56,21 +56,21 @@ struct BsdfSample {
 // These functions are templates so that a shader's own function of the same name takes their place.
 #define HOTPIXEL_FUNCTION template <class = void> __device__ __forceinline__
 
-#define HOTPIXEL_SCALAR_FORMS(Vector, op, ...)                                                     \
-    HOTPIXEL_FUNCTION Vector operator op(Vector a, float s) { return a op Vector{__VA_ARGS__}; }   \
-    HOTPIXEL_FUNCTION Vector operator op(float s, Vector b) { return Vector{__VA_ARGS__} op b; }   \
-    HOTPIXEL_FUNCTION Vector& operator op##=(Vector& a, Vector b) { return a = a op b; }           \
-    HOTPIXEL_FUNCTION Vector& operator op##=(Vector& a, float s) { return a = a op s; }
+// None of these may call a function: NVRTC 12.2 drops all debug information if one that a macro defines does.
+#define HOTPIXEL_LIST(...) {__VA_ARGS__}
+#define HOTPIXEL_FORMS(V, op, vector_vector, vector_scalar, scalar_vector)                         \
+    HOTPIXEL_FUNCTION V operator op(V a, V b) { return HOTPIXEL_LIST vector_vector; }              \
+    HOTPIXEL_FUNCTION V operator op(V a, float s) { return HOTPIXEL_LIST vector_scalar; }          \
+    HOTPIXEL_FUNCTION V operator op(float s, V b) { return HOTPIXEL_LIST scalar_vector; }          \
+    HOTPIXEL_FUNCTION V& operator op##=(V& a, V b) { return a = HOTPIXEL_LIST vector_vector; }     \
+    HOTPIXEL_FUNCTION V& operator op##=(V& a, float s) { return a = HOTPIXEL_LIST vector_scalar; }
 
-#define HOTPIXEL_OPERATOR(op)                                                                                  \
-    HOTPIXEL_FUNCTION float2 operator op(float2 a, float2 b) { return {a.x op b.x, a.y op b.y}; }              \
-    HOTPIXEL_FUNCTION float3 operator op(float3 a, float3 b) { return {a.x op b.x, a.y op b.y, a.z op b.z}; }  \
-    HOTPIXEL_FUNCTION float4 operator op(float4 a, float4 b) {                                                 \
-        return {a.x op b.x, a.y op b.y, a.z op b.z, a.w op b.w};                                               \
-    }                                                                                                          \
-    HOTPIXEL_SCALAR_FORMS(float2, op, s, s)                                                                    \
-    HOTPIXEL_SCALAR_FORMS(float3, op, s, s, s)                                                                 \
-    HOTPIXEL_SCALAR_FORMS(float4, op, s, s, s, s)
+#define HOTPIXEL_OPERATOR(op)                                                                          \
+    HOTPIXEL_FORMS(float2, op, (a.x op b.x, a.y op b.y), (a.x op s, a.y op s), (s op b.x, s op b.y))   \
+    HOTPIXEL_FORMS(float3, op, (a.x op b.x, a.y op b.y, a.z op b.z), (a.x op s, a.y op s, a.z op s),   \
+                   (s op b.x, s op b.y, s op b.z))                                                     \
+    HOTPIXEL_FORMS(float4, op, (a.x op b.x, a.y op b.y, a.z op b.z, a.w op b.w),                       \
+                   (a.x op s, a.y op s, a.z op s, a.w op s), (s op b.x, s op b.y, s op b.z, s op b.w))
 
 HOTPIXEL_OPERATOR(+)
 HOTPIXEL_OPERATOR(-)

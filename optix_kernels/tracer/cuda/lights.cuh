@@ -51,11 +51,11 @@ HOTPIXEL_INLINE Background find_background(float3 direction) {
     return {environment_radiance(uv), density * reciprocal(2 * PI * PI * sin_theta + 1e-9f)};
 }
 
-HOTPIXEL_INLINE LightSample sample_environment(Random& random) {
+HOTPIXEL_INLINE LightSample sample_environment(const LightChoice& choice) {
     const auto& map = params.environment;
-    unsigned cell = choose(map.cells, map.columns * map.rows, random), row = cell / map.columns;
-    float2 uv = {(cell - row * map.columns + random.uniform()) * reciprocal(map.columns),
-                 (row + random.uniform()) * reciprocal(map.rows)};
+    unsigned cell = choice.among(map.cells, map.columns * map.rows), row = cell / map.columns;
+    float2 uv = {(cell - row * map.columns + choice.u) * reciprocal(map.columns),
+                 (row + choice.v) * reciprocal(map.rows)};
     float2 around = on_circle(uv.x), down = on_circle(0.5f + 0.5f * uv.y);
     float sin_theta = fabsf(down.y), density = map.cell_densities[cell] * params.lights.environment_share;
     float inverse_pdf = 2 * PI * PI * sin_theta * reciprocal(density + TINY);
@@ -63,8 +63,9 @@ HOTPIXEL_INLINE LightSample sample_environment(Random& random) {
     return {direction, environment_radiance(uv) * inverse_pdf, inverse_pdf, direction, false};
 }
 
-HOTPIXEL_INLINE LightSample sample_punctual(float3 from, Random& random) {
-    PunctualLight light = params.lights.punctual[choose(params.lights.punctual_choice, params.lights.punctual_count, random)];
+HOTPIXEL_INLINE LightSample sample_punctual(float3 from, const LightChoice& choice) {
+    const auto& lights = params.lights;
+    PunctualLight light = lights.punctual[choice.among(lights.punctual_choice, lights.punctual_count)];
     float3 offset = light.position - from * light.is_local;
     float distance_squared = dot(offset, offset) + 1e-16f;
     float3 direction = offset * inverse_root(distance_squared);
@@ -74,10 +75,10 @@ HOTPIXEL_INLINE LightSample sample_punctual(float3 from, Random& random) {
     return {direction, weight, 0, light.position, light.is_local != 0};
 }
 
-HOTPIXEL_INLINE LightSample sample_emitter(float3 from, Random& random) {
-    const Emitter& emitter = params.lights.emitters[choose(params.lights.emitter_choice, params.lights.emitter_count, random)];
-    float u = random.uniform(), v = random.uniform();
-    if (u + v > 1) u = 1 - u, v = 1 - v;
+HOTPIXEL_INLINE LightSample sample_emitter(float3 from, const LightChoice& choice) {
+    const auto& lights = params.lights;
+    const Emitter& emitter = lights.emitters[choice.among(lights.emitter_choice, lights.emitter_count)];
+    float reach = root(choice.u), v = reach * choice.v, u = reach - v;
     float3 point = emitter.corner + emitter.edge1 * u + emitter.edge2 * v, normal = emitter.normal;
     float3 emission = emitter.emission, offset = point - from;
     float inverse_distance = inverse_root(dot(offset, offset) + 1e-16f);
@@ -93,14 +94,14 @@ HOTPIXEL_INLINE LightSample sample_emitter(float3 from, Random& random) {
     return {direction, emission * inverse_pdf, inverse_pdf, target, true};
 }
 
-// Samples one light. The tables' densities include the chance of choosing their kind, but the environment's.
-HOTPIXEL_INLINE LightSample sample_light(float3 from, Random& random) {
-    float kind = random.uniform();
-    if (scene_has<ENVIRONMENT>() && kind < params.lights.environment_share) return sample_environment(random);
-    if (scene_has<PUNCTUAL_LIGHTS>() && kind < params.lights.environment_and_punctual_share) {
-        return sample_punctual(from, random);
+// Chooses a kind of light, one light of that kind, and a point on it.
+HOTPIXEL_INLINE LightSample sample_light(float3 from, const LightChoice& choice) {
+    const auto& lights = params.lights;
+    if (scene_has<ENVIRONMENT>() && choice.kind < lights.environment_share) return sample_environment(choice);
+    if (scene_has<PUNCTUAL_LIGHTS>() && choice.kind < lights.environment_and_punctual_share) {
+        return sample_punctual(from, choice);
     }
-    if (scene_has<EMITTERS>() && params.lights.emitter_count) return sample_emitter(from, random);
+    if (scene_has<EMITTERS>() && lights.emitter_count) return sample_emitter(from, choice);
     return {{0, 0, 1}, splat(0), 0, splat(0), false};
 }
 

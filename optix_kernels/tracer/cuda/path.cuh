@@ -30,9 +30,9 @@ struct Connection {
 
 HOTPIXEL_INLINE Path start_path(uint2 pixel, unsigned sample) {
     mark_sample(sample);
-    Random random = Random{params.seed}.split(0).split(pixel.y << 16 | pixel.x).split(sample);
+    Random random = {Random{params.seed, 0}.split(0).split(pixel.y << 16 | pixel.x).state, sample};
     const auto& camera = params.camera;
-    float x = pixel.x + random.uniform(), y = pixel.y + random.uniform();
+    float x = pixel.x + random.uniform(FILM_X), y = pixel.y + random.uniform(FILM_Y);
     float3 on_film = camera.right * x + camera.down * y;
     float3 origin = camera.orthographic ? camera.origin + on_film : camera.origin;
     float3 direction = unit(camera.orthographic ? camera.direction : camera.direction + on_film);
@@ -82,8 +82,8 @@ struct BuiltInScattering {
 
     // A direction on the wrong side of the real triangle is mirrored back, which loses no energy. Light
     // sampling never makes such a path, so it has full weight.
-    HOTPIXEL_INLINE BsdfSample sample(Random& random) const {
-        BsdfSample local = bsdf.sample(random);
+    HOTPIXEL_INLINE BsdfSample sample(float3 numbers) const {
+        BsdfSample local = bsdf.sample(numbers);
         float3 direction = basis.to_world(local.direction);
         float height = dot(direction, geometry.face_normal);
         if (local.direction.z * height < 0) return {direction - geometry.face_normal * (2 * height), local.weight, 0};
@@ -94,7 +94,7 @@ struct BuiltInScattering {
 template <class Scattering>
 HOTPIXEL_INLINE void connect_to_light(Path& path, const Geometry& geometry, const Scattering& scattering,
                                       Connection& connection) {
-    LightSample light = sample_light(geometry.position, path.random);
+    LightSample light = sample_light(geometry.position, LightChoice(path.random));
     if (total(light.weight) == 0) return;
     float3 scattered = scattering.evaluate(light.direction, light.inverse_pdf);
     if (total(scattered) == 0) return;
@@ -107,7 +107,8 @@ HOTPIXEL_INLINE void connect_to_light(Path& path, const Geometry& geometry, cons
 // Returns whether the path goes on.
 template <class Scattering>
 HOTPIXEL_INLINE bool bounce(Path& path, const Geometry& geometry, const Scattering& scattering) {
-    BsdfSample sample = scattering.sample(path.random);
+    BsdfSample sample = scattering.sample(bsdf_numbers(path.random));
+    path.random = path.random.split(path.random.steps);
     path.origin = leave(geometry, sample.direction);
     path.direction = sample.direction;
     path.beta *= sample.weight;
@@ -128,7 +129,8 @@ HOTPIXEL_INLINE void absorb(Path& path, float distance) {
 // Adds one segment to the path, and returns whether another follows.
 template <class Shader>
 HOTPIXEL_INLINE bool extend(Path& path, Connection& connection) {
-    Intersection at = trace(params.traversable, path.origin, path.direction, FAR, params.ray_flags, path.random.state);
+    unsigned seed = path.random.signature();
+    Intersection at = trace(params.traversable, path.origin, path.direction, FAR, params.ray_flags, seed);
     path.segments++;
     mark_hit(at.object, at.object == NONE ? NONE : at.primitive);
     if (at.object == NONE) {
@@ -186,7 +188,7 @@ HOTPIXEL_INLINE void render_pixel() {
         if (connection.t_max > 0) {
             unsigned flags = params.ray_flags | TERMINATE_ON_FIRST_HIT | DISABLE_CLOSEST_HIT;
             Intersection blocker = trace(params.traversable, connection.origin, connection.direction,
-                                         connection.t_max, flags, ~path.random.state);
+                                         connection.t_max, flags, ~path.random.signature());
             if (blocker.object == NONE) path.radiance += connection.radiance;
         }
         if (!goes_on) finish_path(path, pixel);

@@ -151,7 +151,7 @@ HOTPIXEL_INLINE bool is_cut_out(Intersection at, unsigned seed) {
         Attribute uvs = object.uvs[texture.uv_set];
         alpha *= look_up(texture, uvs.address ? corners.pair(uvs) : float2{0, 0}).x;
     }
-    return cutoff < 0 ? alpha <= Random{seed}.split(at.object).split(at.primitive).uniform() : alpha < cutoff;
+    return cutoff < 0 ? alpha <= Random{seed, 0}.split(at.object).split(at.primitive).uniform() : alpha < cutoff;
 }
 
 }  // namespace tracer

@@ -57,8 +57,7 @@ struct ShaderScattering {
         return bsdf.value * mis_weight(bsdf.pdf * inverse_light_pdf);
     }
 
-    HOTPIXEL_INLINE BsdfSample sample(Random& random) const {
-        float3 numbers = {random.uniform(), random.uniform(), random.uniform()};
+    HOTPIXEL_INLINE BsdfSample sample(float3 numbers) const {
         if constexpr (Shader::has_sample) return Shader::sample(hit, surface, numbers);
         float3 wi = sample_cosine(numbers.x, numbers.y), direction = Basis(surface.normal).to_world(wi);
         return {direction, Shader::evaluate(hit, surface, direction).value * (PI * reciprocal(wi.z)), wi.z * (1 / PI)};
@@ -86,14 +85,15 @@ using namespace tracer::absent;
 
 namespace tracer {
 
+// A template, so that only the functions that the shader has are compiled.
 template <class H = Hit>
-struct UserShader {
+struct Detected {
     static constexpr const H* no_hit = nullptr;
     static constexpr Surface* no_surface = nullptr;
     static constexpr bool has_shade = is_defined<decltype(::shade(*no_hit, *no_surface))>;
     static constexpr bool has_evaluate = is_defined<decltype(::evaluate_bsdf(*no_hit, *no_surface, float3{}))>;
     static constexpr bool has_sample = is_defined<decltype(::sample_bsdf(*no_hit, *no_surface, float3{}))>;
-    using Scattering = typename ChooseScattering<has_evaluate, UserShader>::Type;
+    using Scattering = typename ChooseScattering<has_evaluate, Detected>::Type;
 
     static_assert(has_evaluate || !has_sample, "a shader that defines sample_bsdf must define evaluate_bsdf too");
 #ifdef HOTPIXEL_SHADER
@@ -111,6 +111,9 @@ struct UserShader {
     }
 };
 
-extern "C" __global__ void __raygen__path() { render_pixel<UserShader<>>(); }
+// A plain name, for call stacks.
+struct Shader : Detected<> {};
+
+extern "C" __global__ void __raygen__path() { render_pixel<Shader>(); }
 
 }  // namespace tracer

@@ -1,8 +1,8 @@
 //! Loads OptiX from the driver, and turns its status codes and log into errors.
 
+use std::collections::HashSet;
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
-use std::path::PathBuf;
 use std::ptr::null;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -14,6 +14,9 @@ const LIBRARY: &str = if cfg!(windows) { "nvoptix.dll" } else { "libnvoptix.so.1
 
 /// Set to anything, this variable sends OptiX's whole log and the compile times to standard error.
 const LOG_VARIABLE: &str = "HOTPIXEL_OPTIX_LOG";
+
+/// In an error. The compiler repeats a complaint for every instruction that earns it.
+const MAX_LOG_LINES: usize = 20;
 
 pub struct Context {
     pub api: &'static FunctionTable,
@@ -75,7 +78,9 @@ impl Context {
         if status == abi::DEVICE_OUT_OF_MEMORY {
             cause += "; free some GPU memory or use --backend cpu";
         }
-        cause.extend(messages.iter().flat_map(|message| ["\n", message.trim_end()]));
+        let mut seen = HashSet::new();
+        let lines = messages.iter().flat_map(|message| message.lines()).filter(|&line| seen.insert(line));
+        cause.extend(lines.take(MAX_LOG_LINES).flat_map(|line| ["\n", line]));
         Err(Error::Call { call, cause })
     }
 }
@@ -113,13 +118,6 @@ fn load() -> std::result::Result<FunctionTable, String> {
             }
         }
     }
-}
-
-/// The file that was loaded, with links resolved. Linux only.
-pub fn library_path() -> Option<PathBuf> {
-    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-    let line = maps.lines().find(|line| line.contains("/libnvoptix.so"))?;
-    Some(line[line.find('/')?..].into())
 }
 
 unsafe extern "C" fn receive_log(level: u32, tag: *const c_char, message: *const c_char, log: *const c_void) {

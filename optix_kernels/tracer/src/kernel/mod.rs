@@ -85,6 +85,11 @@ impl Kernel {
         })
     }
 
+    /// Whether a path of [`Self::sources`] is the tracer's own, and not a shader's.
+    pub fn is_built_in(path: &str) -> bool {
+        SOURCES.iter().any(|source| path == format!("{FOLDER}/{}", source.name))
+    }
+
     /// Refuses recursion, which has no bound on its stack.
     pub fn module(&self) -> Result<Module> {
         let mut module = hotpixel_ptx::parse(&self.ptx)?;

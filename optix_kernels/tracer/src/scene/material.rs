@@ -138,3 +138,12 @@ pub struct Image {
     /// RGBA, row by row from the top left.
     pub texels: Vec<[u8; 4]>,
 }
+
+impl Image {
+    /// Whether the mean of each texel's brightest channel is under a quarter, judged by a few thousand of them.
+    pub(super) fn is_mostly_black(&self) -> bool {
+        let texels = self.texels.iter().step_by((self.texels.len() / 4099) | 1);
+        let count = texels.len();
+        texels.map(|&[red, green, blue, _]| usize::from(red.max(green).max(blue))).sum::<usize>() < 64 * count
+    }
+}

@@ -15,6 +15,7 @@ mod light;
 mod material;
 mod mesh;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub use camera::{Bounds, Camera, Projection};
@@ -68,11 +69,16 @@ impl Scene {
         self.instances.iter().map(|instance| u64::from(self[instance.mesh].triangle_count)).sum()
     }
 
-    /// Whether anything emits. If nothing does, the tracer adds its default sky.
+    /// Whether the scene has a light. If not, the tracer adds its default sky. An emissive texture that is mostly
+    /// black, such as a car's headlamps, is a glowing detail and not a light.
     pub fn has_light(&self) -> bool {
+        let used: BTreeSet<_> = self.instances.iter().map(|instance| self[instance.mesh].material).collect();
+        let is_light = |material: &Material| {
+            material.emits() && material.emission_texture.is_none_or(|it| !self[it.image].is_mostly_black())
+        };
         self.environment.is_some()
             || !self.lights.is_empty()
-            || self.instances.iter().any(|instance| self[self[instance.mesh].material].emits())
+            || used.into_iter().any(|id| is_light(&self[id]))
     }
 
     /// The file's first camera, or else one that frames the scene in a picture of this width over height.

@@ -40,6 +40,16 @@ impl Space {
         point / self.scale + self.origin
     }
 
+    /// Three rows that take a point of the tracer's, (x, y, z, 1), to (pixel x · w, pixel y · w, w).
+    pub fn pixel_from_tracer(self, camera: &Camera, size: [u32; 2]) -> [[f32; 4]; 3] {
+        let layout::Camera { origin, direction, right, down, orthographic, .. } = self.camera(camera, size);
+        let [right, down, direction, origin] =
+            [right, down, direction, origin].map(|it| Vec3::from(it).as_dvec3());
+        let film_from_tracer = DAffine3::from_cols(right, down, direction, origin).inverse();
+        let row = |row| glam::DMat4::from(film_from_tracer).row(row).as_vec4().to_array();
+        [0, 1, if orthographic == 0 { 2 } else { 3 }].map(row)
+    }
+
     pub(crate) fn point(self, in_world: Vec3) -> Vec3 {
         within_reach((in_world - self.origin) * self.scale)
     }
