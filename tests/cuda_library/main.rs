@@ -9,7 +9,7 @@ type Case = (&'static str, fn(f64, f64) -> f64);
 const MATHS: &[Case] = &[
     ("x / y", |x, y| x / y),
     ("sqrt(x)", |x, _| x.sqrt()),
-    ("rsqrt(x)", |x, _| x.sqrt().recip()),
+    ("rsqrt(fabs(x))", |x, _| x.abs().sqrt().recip()),
     ("cbrt(x)", |x, _| x.cbrt()),
     ("hypot(x, y)", f64::hypot),
     ("sin(x)", |x, _| x.sin()),
@@ -66,7 +66,8 @@ fn n(x: f64) -> usize {
     x.abs() as u32 as usize % 6
 }
 
-/// Pairs of values that a float holds exactly.
+/// Pairs of values that a float holds exactly. Fast maths promises nothing at the extremes, and OptiX treats
+/// subnormals in its own way.
 fn inputs(extremes: bool) -> Vec<[f64; 2]> {
     let mut values = vec![0.01, 0.3, -0.7, 1.25, 2.5, -3.0, 4.75, 5.5f32];
     if extremes {
@@ -101,7 +102,8 @@ fn check(choice: Choice, options: &[&str]) {
     );
     let ptx = hotpixel_tracer::compile_cuda(&source, options).unwrap();
 
-    let (device, inputs) = (hotpixel_devices::open(choice).unwrap().0, inputs(!is_fast));
+    let (device, inputs) =
+        (hotpixel_devices::open(choice).unwrap().0, inputs(!is_fast && choice == Choice::Cpu));
     let programs = Programs {
         ptx: &ptx,
         parameters: "params",

@@ -30,6 +30,8 @@ pub struct Level {
     pub stack_limit: usize,
     /// How many more traces may nest below this level.
     pub traces_left: u32,
+    /// How many calls through pointers are under way at this level.
+    pub pointer_calls: u32,
     pub payload: [u32; MAX_PAYLOAD_WORDS],
 }
 
@@ -73,7 +75,7 @@ impl Stop {
         match self {
             Self::TOO_DEEP => "a trace nests deeper than the pipeline declared",
             Self::STACK_FULL => {
-                "calls through pointers overflowed the stack; one of them is probably recursive"
+                "calls nest too deep for the stack; one through a pointer is probably recursive"
             }
             Self::BAD_HANDLE => "a trace was given a handle that is no live acceleration structure",
             Self::BAD_PROGRAM => {

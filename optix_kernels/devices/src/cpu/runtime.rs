@@ -20,6 +20,9 @@ const CULL_FRONT_FACING: u32 = 1 << 5;
 const CULL_DISABLED_ANYHIT: u32 = 1 << 6;
 const CULL_ENFORCED_ANYHIT: u32 = 1 << 7;
 
+/// Recursion through pointers cannot be seen in advance, and the native stack has no other guard.
+const MAX_POINTER_CALLS: u32 = 64;
+
 /// What all threads of one launch share.
 pub struct Launch<'a> {
     pub code: &'a Code,
@@ -147,6 +150,12 @@ pub unsafe extern "C" fn call_pointer(level: *mut Level, pointer: usize, frame: 
         let offset = pointer.wrapping_sub(functions.as_ptr() as usize);
         let function =
             functions.get(offset / size_of::<Entry>()).filter(|_| offset.is_multiple_of(size_of::<Entry>()));
-        (*level).stop = function.map_or(Stop::BAD_POINTER, |&function| run(function, level, frame));
+        (*level).pointer_calls += 1;
+        (*level).stop = match function {
+            None => Stop::BAD_POINTER,
+            Some(_) if (*level).pointer_calls > MAX_POINTER_CALLS => Stop::STACK_FULL,
+            Some(&function) => run(function, level, frame),
+        };
+        (*level).pointer_calls -= 1;
     }
 }

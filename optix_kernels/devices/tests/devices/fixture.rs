@@ -1,7 +1,7 @@
 //! Wraps a few lines of PTX into a module, and runs it.
 
 use bytemuck::Pod;
-use hotpixel_devices::{Buffer, Device, HitGroup, Programs, Result};
+use hotpixel_devices::{Buffer, Device, HitGroup, Pipeline, Programs, Result};
 
 #[derive(Default)]
 pub struct Fixture<'a> {
@@ -21,9 +21,8 @@ pub const REGISTERS: &str =
     ".reg .b32 %r<40>; .reg .b64 %rd<8>; .reg .b16 %h<8>; .reg .f32 %f<16>; .reg .pred %p<8>;";
 
 impl Fixture<'_> {
-    /// Launches `threads` threads, and returns the first `count` values of the output.
-    pub fn run<T: Pod>(&self, device: &dyn Device, threads: u32, count: usize) -> Result<Vec<T>> {
-        let Self { items, raygen, miss, hit_groups, scene, input } = *self;
+    pub fn compile(&self, device: &dyn Device) -> Result<Box<dyn Pipeline>> {
+        let Self { items, raygen, miss, hit_groups, .. } = *self;
         let ptx = format!(
             ".version 8.2\n.target sm_80\n.address_size 64\n.visible .const .align 8 .b8 params[24];\n{items}
             .visible .entry __miss__nothing() {{ ret; }}
@@ -35,7 +34,7 @@ impl Fixture<'_> {
                 ret;
             }}"
         );
-        let pipeline = device.compile(&Programs {
+        device.compile(&Programs {
             ptx: &ptx.replace(';', ";\n"),
             parameters: "params",
             raygen: "__raygen__test",
@@ -44,10 +43,15 @@ impl Fixture<'_> {
             hit_groups,
             payload_words: PAYLOAD_WORDS as u32,
             max_trace_depth: 3,
-        })?;
-        let input = Buffer::holding(device.memory(), input)?;
+        })
+    }
+
+    /// Launches `threads` threads, and returns the first `count` values of the output.
+    pub fn run<T: Pod>(&self, device: &dyn Device, threads: u32, count: usize) -> Result<Vec<T>> {
+        let (pipeline, input) = (self.compile(device)?, Buffer::holding(device.memory(), self.input)?);
         let output = Buffer::zeroed(device.memory(), (count * size_of::<T>()) as u64)?;
-        pipeline.launch(bytemuck::bytes_of(&[input.address(), output.address(), scene]), [threads, 1])?;
+        pipeline
+            .launch(bytemuck::bytes_of(&[input.address(), output.address(), self.scene]), [threads, 1])?;
         output.read(0, count)
     }
 }

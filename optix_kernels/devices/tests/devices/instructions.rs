@@ -74,6 +74,8 @@ fn check(device: &dyn Device, cases: &[Case]) {
     let is_optix = device.backend() == Backend::Optix;
     let (mut wrong, mut refused) = (Vec::new(), Vec::new());
     for batch in cases.chunks(if is_optix { 1 } else { cases.len() }) {
+        // If OptiX crashes, the last line says on what.
+        println!("{}", batch[0].0);
         match evaluate(device, batch) {
             Err(Error::Compile(_)) if is_optix => refused.push(batch[0].0),
             results => wrong.extend(batch.iter().zip(results.unwrap()).filter(|(case, got)| case.2 != *got)),

@@ -22,6 +22,7 @@ macro_rules! on_both_devices {
 mod fixture;
 mod instructions;
 mod memory;
+mod nonsense;
 mod programs;
 mod refusals;
 mod tracing;

@@ -72,7 +72,7 @@ fn calls_through_pointers_are_checked() {
     assert_refused("", &format!("mov.u64 %rd0, 0; {call}"), "a pointer that is no function");
     let endless =
         format!(".func again(.reg .b64 %out) {{ .reg .b64 %rd0; mov.u64 %rd0, again; {call} ret; }}");
-    assert_refused(&endless, "call again, (%out);", "overflowed the stack");
+    assert_refused(&endless, "call again, (%out);", "probably recursive");
 }
 
 #[test]

@@ -106,7 +106,7 @@ fn host_isa() -> Result<OwnedTargetIsa> {
     let chosen = [
         // NVRTC has optimised the code, and Cranelift's own rearranging only lengthens live ranges.
         ("opt_level", "none"),
-        ("enable_verifier", "false"),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),
@@ -124,7 +124,7 @@ fn cranelift_error(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Shared<'_> {
-    /// "shader.cu:12" for the innermost line outside library headers, or the line of the PTX.
+    /// "shader.cu:12" for the innermost line that the compiler gave, or else the line of the PTX.
     fn place(&self, instruction: &Instruction) -> String {
         let locations = &self.module.locations;
         let chain = instruction.location.into_iter().flat_map(|id| locations.chain(id));

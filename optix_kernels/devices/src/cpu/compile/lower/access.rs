@@ -1,7 +1,7 @@
 //! Loads, stores and atomics (PTX ISA sections 9.7.9 and 9.7.13).
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData, Value};
 use hotpixel_ptx::{Operand, Type};
 
 use super::Emitter;
@@ -130,7 +130,7 @@ impl Emitter<'_> {
             self.on_floats(ty, &[old, value], |emitter, values| Ok(emitter.ins().fadd(values[0], values[1])))
         } else if operation.has("inc") {
             let wraps = self.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, old, value);
-            let (zero, next) = (self.int(types::I32, 0), self.ins().iadd_imm_u(old, 1));
+            let (zero, next) = (self.int(self.type_of(old), 0), self.ins().iadd_imm_u(old, 1));
             Ok(self.ins().select(wraps, zero, next))
         } else if operation.has("dec") {
             // Zero becomes the largest number, so one comparison covers both reasons to wrap.

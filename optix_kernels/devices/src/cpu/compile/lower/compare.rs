@@ -1,8 +1,8 @@
 //! Comparison and selection (PTX ISA section 9.7.6), and `testp`.
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData, Value, types};
-use hotpixel_ptx::Type;
+use hotpixel_ptx::{Operand, Type};
 
 use super::Emitter;
 use crate::cpu::compile::operation::{Lowered, Operation, Unsupported};
@@ -72,7 +72,7 @@ impl Emitter<'_> {
         if_set: Value,
         if_clear: Value,
     ) -> Value {
-        use FloatCC::{GreaterThan, LessThan, OrderedNotEqual, UnorderedOrEqual};
+        use FloatCC::*;
         let same = |a: Value, b: Value| {
             a == b || self.known_bits(a).is_some_and(|bits| self.known_bits(b) == Some(bits))
         };
@@ -81,12 +81,8 @@ impl Emitter<'_> {
         match (condition, in_order, swapped) {
             (LessThan, true, _) | (GreaterThan, _, true) => self.less_or_second(if_set, if_clear),
             (GreaterThan, true, _) | (LessThan, _, true) => self.greater_or_second(if_set, if_clear),
-            // x86 has no vector form of these two.
-            (OrderedNotEqual | UnorderedOrEqual, ..) => {
-                let holds = self.ins().fcmp(condition, a, b);
-                self.ins().select(holds, if_set, if_clear)
-            }
-            _ => {
+            // Not every processor has the others for vectors.
+            (LessThan | LessThanOrEqual | GreaterThan | GreaterThanOrEqual | Equal, ..) => {
                 let vector = if self.type_of(a) == types::F32 { types::F32X4 } else { types::F64X2 };
                 let [a, b, if_set, if_clear] =
                     [a, b, if_set, if_clear].map(|value| self.ins().splat(vector, value));
@@ -95,6 +91,11 @@ impl Emitter<'_> {
                 let chosen = self.ins().bitselect(mask, if_set, if_clear);
                 self.ins().extractlane(chosen, 0)
             }
+            (Ordered | Unordered | OrderedNotEqual | UnorderedOrEqual, ..) => {
+                let holds = self.ins().fcmp(condition, a, b);
+                self.ins().select(holds, if_set, if_clear)
+            }
+            _ => self.choose_float(condition.complement(), [a, b], if_clear, if_set),
         }
     }
 
@@ -149,8 +150,8 @@ impl Emitter<'_> {
     fn set_predicates(&mut self, operation: &Operation) -> Lowered {
         let first = self.compare(operation, 0)?;
         let second = match operation.operand(0)? {
-            hotpixel_ptx::Operand::Pair(_) if is_packed(operation.ty()?) => self.compare(operation, 1)?,
-            hotpixel_ptx::Operand::Pair(_) => self.ins().icmp_imm_u(IntCC::Equal, first, 0),
+            Operand::Pair(_) if is_packed(operation.ty()?) => self.compare(operation, 1)?,
+            Operand::Pair(_) => self.ins().icmp_imm_u(IntCC::Equal, first, 0),
             _ => first,
         };
         let (first, second) = (self.combine(operation, first)?, self.combine(operation, second)?);

@@ -11,7 +11,11 @@ use crate::cpu::compile::ssa::carry_flag;
 impl Emitter<'_> {
     pub(super) fn integer_arithmetic(&mut self, operation: &Operation) -> Lowered {
         let ty = operation.ty()?;
-        if operation.has("relu") || matches!(ty, Type::B128 | Type::Pred) {
+        let can_widen = matches!(ty.size_bytes(), 2 | 4) && matches!(operation.opcode, "mul" | "mad");
+        if operation.has("relu")
+            || matches!(ty, Type::B128 | Type::Pred)
+            || (operation.has("wide") && !can_widen)
+        {
             return Err(Unsupported);
         }
         let signed = ty.is_signed();
