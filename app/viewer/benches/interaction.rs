@@ -105,4 +105,6 @@ fn main() {
     };
     bench.frame(vec![Event::PointerMoved(start), press]);
     bench.time("pan", wander);
+    bench.frame(vec![Event::Zoom(350.0)]);
+    bench.time("pan, values in pixels", wander);
 }

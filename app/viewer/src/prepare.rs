@@ -14,9 +14,10 @@ use hotpixel_overlays::{
 
 use crate::gpu::{Gpu, Sheet};
 
-/// A fault with no more pixels, or no more clusters, than these is easy to overlook.
-const FEW_PIXELS: u64 = 256;
+/// A fault is easy to overlook if it has few clusters, or few pixels and nothing larger than a speck.
 const FEW_CLUSTERS: usize = 8;
+const FEW_PIXELS: u64 = 256;
+const SPECK_PIXELS: u64 = 9;
 const MAX_BEACONS: usize = 400;
 
 /// A selection that outlives its capture. Faults are ranked anew in each, so their indices won't do.
@@ -217,7 +218,7 @@ fn places(order: &Order) -> Places {
     }
     let is_beacon = |cluster: &&Cluster| {
         let (worst, count, pixels) = totals[&cluster.fault];
-        worst == *cluster || count <= FEW_CLUSTERS || pixels <= FEW_PIXELS
+        worst == *cluster || count <= FEW_CLUSTERS || pixels <= FEW_PIXELS && worst.pixels <= SPECK_PIXELS
     };
     let beacons = clusters.iter().filter(is_beacon).take(MAX_BEACONS).copied().collect();
     Places { beacons, clusters }

@@ -68,7 +68,7 @@ impl Viewer {
             let response = canvas::interact(ui, &self.state, &mut gestures);
             gestures.into_iter().for_each(|command| self.apply(command));
             let pointer = response.hover_pos().filter(|_| !response.dragged());
-            let hovered = pointer.and_then(|pointer| self.state.viewport.pixel_at(pointer));
+            let hovered = pointer.and_then(|pointer| canvas::pixel_under(&self.state, pointer));
             self.apply(Command::Hover(hovered));
             canvas::ui(ui, &self.state, &response, &mut commands);
         });

@@ -26,7 +26,7 @@ pub fn interact(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) -> Resp
         ui.set_cursor_icon(CursorIcon::Crosshair);
     }
     if response.clicked() {
-        let pixel = response.interact_pointer_pos().and_then(|pointer| state.viewport.pixel_at(pointer));
+        let pixel = response.interact_pointer_pos().and_then(|pointer| super::pixel_under(state, pointer));
         commands.push(match pixel {
             Some(pixel) if response.double_clicked() && state.can_debug(pixel) => Command::Debug(pixel),
             pixel => Command::Pin(pixel),

@@ -1,10 +1,12 @@
 //! The picture, and all that is drawn over it.
 
+mod aim;
 mod gestures;
 mod marks;
 mod notices;
 mod values;
 
+pub use aim::pixel_under;
 use egui::{Painter, PopupAnchor, Response, Tooltip, Ui};
 pub use gestures::interact;
 

@@ -25,7 +25,7 @@ pub fn ui(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Comma
     let faults = &capture.findings.faults;
     ui.take_available_space();
     verdict_ui(ui, state, shown, commands);
-    if faults.len() > 1 || !faults.is_empty() && !capture.objects.is_empty() {
+    if faults.len() > 1 && !capture.is_image() || !faults.is_empty() && !capture.objects.is_empty() {
         let groupings = &GROUPINGS[..if capture.objects.is_empty() { 2 } else { 4 }];
         commands.extend(widgets::segments(ui, state.group_by, groupings).map(Command::GroupBy));
     }

@@ -45,7 +45,7 @@ pub fn ui(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let side = |panel: Panel, width: f32| {
         panel.frame(plain).default_size(width).size_range(0.8 * width..=2.0 * width)
     };
-    side(Panel::left("overlays"), 236.0).show(ui, |ui| {
+    side(Panel::left("overlays"), 244.0).show(ui, |ui| {
         if state.tab == Tab::Overlays && state.replay.is_none() {
             Panel::bottom("display").frame(padded(10)).show(ui, |ui| display::ui(ui, state, commands));
         }

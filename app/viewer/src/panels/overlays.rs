@@ -1,6 +1,6 @@
 //! The list of overlays, each with its checkbox, its key and, while it is on, its legend.
 
-use egui::{Frame, Margin, RichText, ScrollArea, Ui};
+use egui::{RichText, ScrollArea, Ui};
 use hotpixel_overlays::{Overlay, grouped, printable};
 
 use crate::keys;
@@ -48,10 +48,7 @@ fn overlay_ui(
             match marked {
                 Some(_) if is_empty && !was_checked => _ = ui.label(caption("not checked")),
                 Some(_) if is_empty => _ = ui.label(caption("none")),
-                Some(legend) => {
-                    legend::swatch(ui, legend.colour, legend.hatch);
-                    ui.label(RichText::new(format!("{} px", grouped(legend.pixels))).small());
-                }
+                Some(legend) => _ = ui.label(RichText::new(format!("{} px", grouped(legend.pixels))).small()),
                 None => {}
             }
         },
@@ -73,8 +70,15 @@ fn overlay_ui(
         },
     );
     if let Some(legend) = legend.filter(|_| is_on && !is_empty) {
-        Frame::new()
-            .inner_margin(Margin { left: 21, right: 0, top: 2, bottom: 2 })
-            .show(ui, |ui| legend::ramp(ui, legend));
+        ui.add_space(2.0);
+        ui.horizontal_top(|ui| {
+            ui.spacing_mut().item_spacing.x = 8.0;
+            ui.add_space(1.0);
+            match overlay.mark() {
+                Some((colour, hatch)) => legend::swatch(ui, colour, hatch),
+                None => ui.add_space(20.0),
+            }
+            legend::ramp(ui, legend);
+        });
     }
 }

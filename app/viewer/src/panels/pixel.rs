@@ -1,5 +1,6 @@
 //! What is at one pixel: briefly in the tooltip, and in full for the pinned one.
 
+use egui::text::TextWrapping;
 use egui::{Color32, Frame, Grid, Label, Margin, Rgba, RichText, ScrollArea, Sense, Ui, Vec2};
 use hotpixel_overlays::{
     Capture, Channel, Kind, Overlay, PixelFault, PixelInfo, Values, counted, printable, rounded,
@@ -10,7 +11,7 @@ use crate::theme::Colors;
 use crate::widgets::{self, Icon, bold, caption, icon_button, legend, quiet_button, source};
 
 const TOOLTIP_FAULTS: usize = 3;
-const TOOLTIP_WIDTHS: [f32; 2] = [230.0, 340.0];
+const TOOLTIP_WIDTHS: [f32; 2] = [290.0, 350.0];
 
 pub fn tooltip_ui(ui: &mut Ui, state: &State, info: &PixelInfo) {
     ui.set_width(TOOLTIP_WIDTHS[usize::from(!info.faults.is_empty())]);
@@ -59,8 +60,10 @@ pub fn pinned_ui(ui: &mut Ui, state: &State, info: &PixelInfo, max_height: f32, 
             }
             channels_ui(ui, info.channels.iter());
         });
-    ui.add_space(2.0);
-    ui.horizontal(|ui| actions_ui(ui, state, info.at, commands));
+    if state.can_debug(info.at) || state.abilities.edit_scene {
+        ui.add_space(2.0);
+        ui.horizontal(|ui| actions_ui(ui, state, info.at, commands));
+    }
 }
 
 fn actions_ui(ui: &mut Ui, state: &State, pixel: [u32; 2], commands: &mut Vec<Command>) {
@@ -94,7 +97,7 @@ fn title(info: &PixelInfo) -> RichText {
 
 fn colour_ui(ui: &mut Ui, state: &State, info: &PixelInfo) {
     let Some(colour) = info.colour else { return };
-    let [red, green, blue] = colour.map(|value| value * state.look.exposure_stops.exp2());
+    let [red, green, blue] = colour.map(|value| value.max(0.0) * state.look.exposure_stops.exp2());
     let (rect, _) = ui.allocate_exact_size(Vec2::splat(12.0), Sense::hover());
     let border = (1.0, Colors::of(ui).hovered);
     ui.painter().rect(
@@ -133,7 +136,14 @@ fn fault_ui(ui: &mut Ui, fault: &PixelFault, code_from: Option<&Capture>) {
             .inner_margin(Margin::symmetric(7, 5))
             .show(ui, |ui| {
                 ui.take_available_width();
-                ui.add(Label::new(source::highlight(ui, line.trim())).wrap());
+                let mut code = source::highlight(ui, line.trim());
+                code.wrap = TextWrapping {
+                    max_width: ui.available_width(),
+                    max_rows: 2,
+                    break_anywhere: true,
+                    ..Default::default()
+                };
+                ui.label(ui.painter().layout_job(code));
             });
     }
     let details = fault.whereabouts.iter().cloned().chain([counted(fault.events.into(), "event")]);

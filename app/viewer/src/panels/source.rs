@@ -11,9 +11,10 @@ use crate::theme::Colors;
 use crate::widgets::source::{LINE_HEIGHT, excerpt_ui};
 use crate::widgets::{self, bold, caption, quiet_button};
 
-/// A fault as it was seen at one pixel: the pinned one if it struck there, or else its worst.
+/// A fault as it was seen at the pinned pixel if it struck there, or else as the list gives it.
 struct Instance<'a> {
     fault: &'a Fault,
+    /// The pinned pixel, or else the worst.
     pixel: Option<[u32; 2]>,
     sentence: String,
     /// The place itself, then the calls that lead to it.
@@ -47,11 +48,10 @@ pub fn panel(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Co
 fn instance<'a>(state: &State, shown: &'a Prepared, index: usize) -> Instance<'a> {
     let capture = &*shown.order.capture;
     let fault = &capture.findings.faults[index];
-    let sighting_at =
-        |pixel| Some((pixel, capture.sightings_at(pixel).iter().find(|seen| seen.fault as usize == index)?));
+    let sightings = state.pinned.map_or([].as_slice(), |pixel| capture.sightings_at(pixel));
+    let pinned = sightings.iter().find(|sighting| sighting.fault as usize == index);
+    let here = pinned.and_then(|sighting| capture.evidence_of(sighting));
     let worst = || shown.places.clusters.iter().find(|cluster| cluster.fault == Some(index as u32));
-    let seen = state.pinned.and_then(sighting_at).or_else(|| sighting_at(worst()?.hottest));
-    let here = seen.and_then(|(_, sighting)| capture.evidence_of(sighting));
     let first = || -> Option<&Evidence> {
         let Cause::Evidence(evidence) = fault.cause else { return None };
         capture.findings.evidence.get(evidence as usize)
@@ -59,7 +59,7 @@ fn instance<'a>(state: &State, shown: &'a Prepared, index: usize) -> Instance<'a
     let site = here.or_else(first).and_then(|evidence| capture.findings.sites.get(evidence.site as usize));
     Instance {
         fault,
-        pixel: seen.map(|(pixel, _)| pixel).or(fault.first_pixel),
+        pixel: pinned.and(state.pinned).or_else(|| Some(worst()?.hottest)).or(fault.first_pixel),
         sentence: here
             .map_or_else(|| shown.digest.sentences[index].clone(), |evidence| capture.sentence(evidence)),
         stack: site

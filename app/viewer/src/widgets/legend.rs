@@ -9,7 +9,7 @@ use hotpixel_overlays::{HATCH_SHADE, Hatch, Kind, Legend};
 use crate::theme::Colors;
 
 const SWATCH_SIDE: usize = 12;
-const RAMP_HEIGHT: f32 = 7.0;
+const RAMP_HEIGHT: f32 = 8.0;
 
 pub fn color32([red, green, blue]: [u8; 3]) -> Color32 {
     Color32::from_rgb(red, green, blue)
@@ -38,7 +38,7 @@ pub fn swatch(ui: &mut Ui, colour: [u8; 3], hatch: Hatch) {
 /// The ramp with its values under it. The last value carries the unit.
 pub fn ramp(ui: &mut Ui, legend: &Legend) {
     let (rect, response) =
-        ui.allocate_exact_size(vec2(ui.available_width(), RAMP_HEIGHT + 16.0), Sense::hover());
+        ui.allocate_exact_size(vec2(ui.available_width(), RAMP_HEIGHT + 20.0), Sense::hover());
     response.widget_info(|| {
         let values: Vec<_> = legend.ticks.iter().map(|(_, text)| text.as_str()).collect();
         WidgetInfo::labeled(
@@ -47,7 +47,7 @@ pub fn ramp(ui: &mut Ui, legend: &Legend) {
             format!("{}: {} {}", legend.title, values.join(" to "), legend.unit),
         )
     });
-    let bar = rect.with_max_y(rect.top() + RAMP_HEIGHT);
+    let bar = Rect::from_min_size(rect.min + vec2(0.0, 2.0), vec2(rect.width(), RAMP_HEIGHT));
     let mut mesh = Mesh::default();
     let step = bar.width() / legend.ramp.len() as f32;
     for (index, &colour) in legend.ramp.iter().enumerate() {

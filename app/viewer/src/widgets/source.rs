@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use egui::text::{LayoutJob, TextFormat};
 use egui::{
-    Align2, Color32, Frame, Label, Margin, Rect, Response, RichText, Role, Sense, TextStyle, Ui, WidgetInfo,
-    pos2, vec2,
+    Align2, Color32, Frame, Label, Margin, Rect, Response, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2,
 };
 
 use crate::theme::Colors;
@@ -93,7 +92,11 @@ fn note_ui(ui: &mut Ui, note: &str, code: &str) {
     let margin = Margin { left: (GUTTER_WIDTH + indent) as i8, right: 8, top: 1, bottom: 3 };
     let band = Frame::new().fill(color.gamma_multiply(MARK_OPACITY)).inner_margin(margin).show(ui, |ui| {
         ui.take_available_width();
-        ui.add(Label::new(RichText::new(format!("↑ {note}")).color(color)).wrap().selectable(true));
+        // Long lines of code scroll sideways; the note wraps to what is in view.
+        let width = ui.available_width().min(ui.clip_rect().width() - margin.sum().x);
+        let note =
+            ui.painter().layout(format!("↑ {note}"), TextStyle::Body.resolve(ui.style()), color, width);
+        ui.add(Label::new(note).selectable(true));
     });
     paint_mark_bar(ui, band.response.rect, color);
 }

@@ -141,3 +141,18 @@ fn n_passes_over_overlays_that_are_off() {
     session.press(Key::N);
     assert!(session.says("No failing pixels are shown"));
 }
+
+#[test]
+fn zoomed_out_the_pointer_snaps_to_a_bad_pixel_that_is_shown() {
+    let mut session = Session::of(with_patches(
+        [1920, 400],
+        &[(Kind::Inf, [300, 100, 1, 200]), (Kind::Nan, [1001, 201, 1, 1])],
+    ));
+    session.hover([303, 150]);
+    assert!(session.says("Pixel 300,150"));
+    session.click_pixel([1015, 190]);
+    assert!(session.says("Pixel 1001,201"));
+    session.press(Key::Num1);
+    session.click_pixel([1015, 190]);
+    assert!(session.says("Pixel 1015,190"));
+}
