@@ -21,6 +21,8 @@ const TRIANGLE: TriangleMesh = TriangleMesh {
     triangles: &[[0, 1, 2]],
     opaque: false,
 };
+/// So far out that the CPU keeps [`TRIANGLE`] in its own space.
+const FAR: Vec3 = Vec3::new(65536.0, 0.0, 0.0);
 /// From above, down onto [`TRIANGLE`].
 const DOWN: [Vec3; 2] = [Vec3::new(0.0, 1.0, 10.0), Vec3::NEG_Z];
 
@@ -65,14 +67,16 @@ impl<'a> Shot<'a> {
         Self { meshes, instances, raygen: trace("trace_typed_32", 255, 0), on_hit: String::new() }
     }
 
-    /// The any-hit program ignores instance 0.
+    /// The any-hit program ignores instance 0. At another, it ends a ray whose mask is 3.
     fn fire(&self, device: &dyn Device, rays: &[[Vec3; 2]]) -> Vec<Report> {
         let items = format!(
             ".visible .entry __miss__test() {{ {REGISTERS} mov.u32 %r0, -1; {} ret; }}
             .visible .entry __anyhit__test() {{ {REGISTERS}
                 call (%r0), _optix_read_instance_idx, (); setp.ne.u32 %p0, %r0, 0; @%p0 bra keep;
                 call _optix_ignore_intersection, ();
-                keep: ret; }}
+                keep: call (%r0), _optix_get_ray_visibility_mask, (); setp.ne.u32 %p0, %r0, 3; @%p0 bra done;
+                call _optix_terminate_ray, (); call _optix_ignore_intersection, ();
+                done: ret; }}
             .visible .entry __closesthit__test() {{ {REGISTERS} .reg .b64 %scene; ld.const.u64 %scene, [params+16];
                 call (%r1), _optix_read_primitive_idx, (); {}
                 call (%r0), _optix_read_instance_id, ();
@@ -115,10 +119,10 @@ fn place(transform: Affine3A) -> Instance {
 }
 
 /// Copies of [`TRIANGLE`] that [`DOWN`] meets after 1, 2 and 3 units, with the masks 1, 2 and 4.
-fn stack() -> [Instance; 3] {
+fn stack(offset: Vec3) -> [Instance; 3] {
     [0, 1, 2].map(|index| Instance {
         visibility_mask: 1 << index,
-        ..place(Affine3A::from_translation(Vec3::Z * (9 - index) as f32))
+        ..place(Affine3A::from_translation(offset + Vec3::Z * (9 - index) as f32))
     })
 }
 
@@ -234,11 +238,14 @@ fn no_ray_leaks_from_a_closed_mesh(device: &dyn Device) {
 
 fn faces_are_told_in_object_space(device: &dyn Device) {
     let meshes = [TriangleMesh { opaque: true, ..TRIANGLE }];
-    for (scale, is_back) in [([1.0, 1.0, 1.0], 0), ([-1.0, 1.0, 1.0], 0), ([1.0, 1.0, -1.0], 1)] {
-        let reports = Shot::new(&meshes, &[place(Affine3A::from_scale(scale.into()))])
-            .fire(device, &[DOWN, DOWN.map(|at| at * Vec3::new(1.0, 1.0, -1.0))]);
-        assert_eq!([reports[0].is_back, reports[1].is_back], [is_back, 1 - is_back]);
-        assert_eq!((reports[0].t, reports[0].barycentrics), (10.0, [0.25, 0.5]));
+    for offset in [Vec3::ZERO, FAR] {
+        let rays = [[DOWN[0] + offset, Vec3::NEG_Z], [Vec3::new(0.0, 1.0, -10.0) + offset, Vec3::Z]];
+        for (scale, is_back) in [([1.0, 1.0, 1.0], 0), ([-1.0, 1.0, 1.0], 0), ([1.0, 1.0, -1.0], 1)] {
+            let transform = Affine3A::from_translation(offset) * Affine3A::from_scale(scale.into());
+            let reports = Shot::new(&meshes, &[place(transform)]).fire(device, &rays);
+            assert_eq!([reports[0].is_back, reports[1].is_back], [is_back, 1 - is_back]);
+            assert_eq!((reports[0].t, reports[0].barycentrics), (10.0, [0.25, 0.5]));
+        }
     }
 }
 
@@ -251,19 +258,20 @@ fn masks_flags_and_any_hit_choose_the_hit(device: &dyn Device) {
         (false, 255, disable_any_hit, 0),
         (true, 255, enforce_any_hit, 1),
         (false, 5, first_hit, 2),
+        (false, 3, 0, 1),
         (true, 0, 0, MISS),
         (true, 255, cull_back, 0),
         (true, 255, cull_front, MISS),
         (true, 255, disable_closest_hit, 77),
     ];
-    for (opaque, mask, flags, instance) in cases {
-        let (meshes, instances) = ([TriangleMesh { opaque, ..TRIANGLE }], stack());
-        let shot = Shot { raygen: trace("trace_typed_32", mask, flags), ..Shot::new(&meshes, &instances) };
-        assert_eq!(
-            shot.fire(device, &[DOWN])[0].instance,
-            instance,
-            "opaque {opaque}, mask {mask}, flags {flags}"
-        );
+    for offset in [Vec3::ZERO, FAR] {
+        for (opaque, mask, flags, instance) in cases {
+            let (meshes, instances) = ([TriangleMesh { opaque, ..TRIANGLE }], stack(offset));
+            let shot =
+                Shot { raygen: trace("trace_typed_32", mask, flags), ..Shot::new(&meshes, &instances) };
+            let report = shot.fire(device, &[[DOWN[0] + offset, DOWN[1]]])[0];
+            assert_eq!(report.instance, instance, "opaque {opaque}, mask {mask}, flags {flags}, at {offset}");
+        }
     }
 }
 
@@ -276,8 +284,8 @@ fn a_hit_object_is_read_and_then_invoked(device: &dyn Device) {
         trace("hitobject_traverse", 255, 0),
         trace("hitobject_invoke", 0, 0)
     );
-    let reports =
-        Shot { raygen, ..Shot::new(&[TRIANGLE], &stack()) }.fire(device, &[DOWN, [Vec3::ZERO, Vec3::X]]);
+    let reports = Shot { raygen, ..Shot::new(&[TRIANGLE], &stack(Vec3::ZERO)) }
+        .fire(device, &[DOWN, [Vec3::ZERO, Vec3::X]]);
     assert_eq!(
         bytemuck::cast::<_, [u32; 6]>(reports[0]),
         [1, 1, 1, 2f32.to_bits(), 0.5f32.to_bits(), 0.5f32.to_bits()]
@@ -298,7 +306,7 @@ fn a_nested_trace_leaves_the_outer_hit_alone(device: &dyn Device) {
         {ray} {} mov.u32 %r1, %r3; report:",
         trace("trace_typed_32", 4, 0)
     );
-    let report = Shot { on_hit, ..Shot::new(&[TRIANGLE], &stack()) }.fire(device, &[DOWN])[0];
+    let report = Shot { on_hit, ..Shot::new(&[TRIANGLE], &stack(Vec3::ZERO)) }.fire(device, &[DOWN])[0];
     assert_eq!((report.instance, report.t, f32::from_bits(report.primitive)), (1, 2.0, 3.0));
 }
 

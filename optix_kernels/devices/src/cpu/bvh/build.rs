@@ -108,7 +108,8 @@ impl Item {
     }
 }
 
-/// Reorders the items, and returns the range of them that each leaf holds. `None` if there are none.
+/// Reorders the items, and returns the range of them that each leaf holds; `None` if there are none.
+/// `leaf_size` is a power of two.
 pub fn run(items: &mut [Item], leaf_size: usize) -> Option<(Tree, Vec<Range<usize>>)> {
     if items.is_empty() {
         return None;
@@ -159,12 +160,10 @@ impl Builder {
             let halves = groups.swap_remove(largest).split(self.leaf_size, depth < HEURISTIC_DEPTH);
             groups.extend(halves);
         }
-        let descend = |group: Group| {
-            let (bounds, range) = (group.bounds, group.start..group.start + group.items.len());
-            (
-                bounds,
-                if range.len() > self.leaf_size { Ok(self.subtree(group, depth + 1)) } else { Err(range) },
-            )
+        // A finished subtree, or the items of a leaf that has no number yet.
+        let descend = |group: Group| match group.items.len() {
+            count if count <= self.leaf_size => (group.bounds, Err(group.start..group.start + count)),
+            _ => (group.bounds, Ok(self.subtree(group, depth + 1))),
         };
         let children: Vec<_> = if is_large {
             groups.into_par_iter().map(descend).collect()
@@ -186,27 +185,36 @@ impl Builder {
 impl<'a> Group<'a> {
     fn new(items: &'a mut [Item], start: usize) -> Self {
         let (mut bounds, mut span) = (Bounds::EMPTY, [Vec4::INFINITY, Vec4::NEG_INFINITY]);
-        for item in &*items {
+        for item in items.iter() {
             bounds = bounds.union(item.bounds());
             span = [span[0].min(item.position()), span[1].max(item.position())];
         }
         Self { items, start, bounds, span }
     }
 
-    /// Only the heuristic can deal with items of very different sizes. Where none is large, a sample of them
-    /// chooses the plane as well as all; and a few that are alike are best cut into full leaves.
+    /// A few triangles of like size, which are best cut into full leaves.
+    fn is_even_patch(&self, leaf_size: usize) -> bool {
+        let [smallest, largest] = self.span.map(|position| position.w);
+        leaf_size > 1 && self.items.len() <= WIDTH * leaf_size && largest < 2.0 * smallest
+    }
+
+    /// Where no item is large, a sample of them chooses the plane as well as all.
+    fn sample(&self) -> impl Iterator<Item = &Item> {
+        let has_large_item = self.span[1].w >= self.bounds.size().max_element() / 64.0;
+        self.items.iter().step_by(if has_large_item { 1 } else { (self.items.len() / SAMPLES) | 1 })
+    }
+
+    /// By the heuristic where that is allowed and finds a plane, and otherwise in the middle.
     fn split(self, leaf_size: usize, may_use_heuristic: bool) -> [Self; 2] {
-        let (grid, total) = (Grid::new(self.span), self.items.len());
-        let stride =
-            if self.span[1].w < self.bounds.size().max_element() / 64.0 { (total / SAMPLES) | 1 } else { 1 };
-        let is_even_patch =
-            total <= WIDTH * leaf_size && self.span[1].w < 2.0 * self.span[0].w && leaf_size > 1;
-        let best_plane = || Bins::of(self.items.iter().step_by(stride), &grid).best_plane(leaf_size);
-        let plane = (may_use_heuristic && !is_even_patch).then(best_plane).flatten();
-        let mut count = plane.map_or(0, |(axis, plane)| {
+        let (total, mut count) = (self.items.len(), 0);
+        let grid = Grid::new(self.span);
+        if may_use_heuristic
+            && !self.is_even_patch(leaf_size)
+            && let Some((axis, plane)) = Bins::of(self.sample(), &grid).best_plane(leaf_size)
+        {
             let limit = grid.origin + plane as f32 / grid.bins_per_unit;
-            partition(self.items, |item| item.position().cmplt(limit).bitmask() >> axis & 1 == 1)
-        });
+            count = partition(self.items, |item| item.position().cmplt(limit).bitmask() >> axis & 1 == 1);
+        }
         if count == 0 || count == total {
             let axis = (self.span[1] - self.span[0]).truncate().max_position();
             count = total.div_ceil(leaf_size) / 2 * leaf_size;

@@ -249,6 +249,7 @@ impl Packet {
     /// Also returns the lanes in which the ray passes inside the triangle, after `t_min`.
     #[inline(always)]
     fn test<S: Simd>(&self, simd: S, ray: &Shear, index: usize) -> (mask32x8<S>, Crossings<S>) {
+        // On a hit they are needed at once, and they lie in a cache line of their own.
         prefetch(&raw const self.ids[WIDTH / 2]);
         let ([ax, ay, az], [bx, by, bz], [cx, cy, cz]) =
             (ray.corner(simd, self, 0), ray.corner(simd, self, 1), ray.corner(simd, self, 2));

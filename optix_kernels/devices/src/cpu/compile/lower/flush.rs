@@ -1,7 +1,7 @@
 //! `.ftz`, which makes zeros of subnormal sources and results.
 //!
-//! The processor has a mode for that, but it would flush every other operation too, doubles included. A test
-//! and a rarely taken branch keep the flushing out of the chain of values that the processor waits for.
+//! The processor has a mode for that, but it would flush every other operation too, and the maths library
+//! relies on subnormal doubles.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{InstBuilder, Value, types};
@@ -31,7 +31,8 @@ impl Emitter<'_> {
     }
 
     /// `rcp`, `sqrt` or `rsqrt` with `.approx.ftz.f32`, of which renderers are full. One test finds the sources
-    /// that need no flushing, before or after; `in_general` computes the result for the others.
+    /// that need no flushing, before or after; `in_general` computes the result for the others. A branch
+    /// keeps the test out of the chain of values that the processor waits for.
     pub(super) fn root_or_reciprocal(
         &mut self,
         operation: &Operation,
