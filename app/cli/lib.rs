@@ -13,8 +13,10 @@ mod engine;
 mod interrupt;
 mod options;
 mod outcome;
+mod picks;
 mod pose;
 mod render;
+#[cfg(unix)]
 mod run;
 mod setup;
 mod trace;
@@ -61,6 +63,7 @@ enum Command {
     #[command(after_help = trace::EXAMPLES)]
     Trace(trace::TraceArguments),
     /// Check an unmodified OptiX application as it runs (x86-64 Linux)
+    #[cfg(unix)]
     #[command(after_help = run::EXAMPLES)]
     Run(run::RunArguments),
     /// Say what this machine has for hotpixel, and how to get what it lacks
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         None => view::view(arguments.view),
         Some(Command::Render(arguments)) => render::render(arguments),
         Some(Command::Trace(arguments)) => trace::trace(arguments),
+        #[cfg(unix)]
         Some(Command::Run(arguments)) => run::run(arguments),
         Some(Command::Doctor) => doctor::doctor(),
         Some(Command::Completions { shell }) => completions(shell),

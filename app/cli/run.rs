@@ -5,11 +5,12 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::Arc;
+use std::sync::mpsc::TryRecvError;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueHint};
-use hotpixel_attach::{Application, Options};
+use hotpixel_attach::{Application, Options, Snapshot};
 use hotpixel_instrument::Checks;
 use hotpixel_overlays::Capture;
 use hotpixel_viewer::{Abilities, Request, SourceEnd, Status, Update};
@@ -40,6 +41,9 @@ pub struct RunArguments {
     /// The image's size: folds one-dimensional launches, and chooses among two-dimensional ones
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     image: Option<[u32; 2]>,
+    /// Put launch row 0 at the bottom, as OpenGL and the OptiX samples do
+    #[arg(long)]
+    flip: bool,
     /// Record this pixel's execution and printf output, in the first launch where it fails
     #[arg(long, value_name = "X,Y", value_parser = parse_pixel)]
     pixel: Option<[u32; 2]>,
@@ -92,10 +96,10 @@ impl RunArguments {
         self.output.prepare()?;
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
-        let Self { checks, image, pixel, picture, view: live, .. } = *self;
+        let Self { checks, image, flip, pixel, picture, view: live, .. } = *self;
         Ok(Application::start(
             command,
-            Options { checks, image, pixel, picture, live, keep_ptx: self.keep_ptx.clone() },
+            Options { checks, image, flip, pixel, picture, live, keep_ptx: self.keep_ptx.clone() },
         )?)
     }
 
@@ -103,7 +107,7 @@ impl RunArguments {
     fn follow(&self, mut application: Application, mut window: Option<Window>) -> Result<ExitCode> {
         let mut show = |application: &Application, status: Status| {
             window.take_if(|window| {
-                !window.refresh(application, status, |picture| self.capture(application, picture))
+                !window.refresh(application.revision(), status, |picture| self.snapshot(application, picture))
             });
             window.as_ref().map(|window| window.picture)
         };
@@ -123,7 +127,7 @@ impl RunArguments {
             picture = show(&application, running).unwrap_or(picture);
             std::thread::sleep(POLL);
         };
-        let code = self.conclude(&self.capture(&application, picture), status);
+        let code = self.conclude(&self.snapshot(&application, picture).capture, status);
         while !interrupt::requested() && show(&application, Status::Idle).is_some() {
             std::thread::sleep(POLL);
         }
@@ -141,12 +145,13 @@ impl RunArguments {
         Ok((status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as u8).into())
     }
 
-    fn capture(&self, application: &Application, picture: usize) -> Capture {
-        let mut capture = application.capture(picture);
+    fn snapshot(&self, application: &Application, picture: usize) -> Snapshot {
+        let mut snapshot = application.snapshot(picture);
+        let capture = &mut snapshot.capture;
         capture.add_excerpts(hotpixel_replay::read_text);
         capture.run.subject = self.subject();
         capture.run.command = self.command_line();
-        capture
+        snapshot
     }
 
     fn subject(&self) -> String {
@@ -168,6 +173,7 @@ impl RunArguments {
         words.extend(
             options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten(),
         );
+        words.extend(self.flip.then(|| "--flip".to_owned()));
         words.push("--".to_owned());
         words.extend(self.command.iter().map(|word| word.to_string_lossy().into_owned()));
         words
@@ -183,31 +189,24 @@ struct Window {
 
 impl Window {
     /// Sends what has changed. Returns whether the window is still open.
-    fn refresh(
-        &mut self,
-        application: &Application,
-        status: Status,
-        capture: impl Fn(usize) -> Capture,
-    ) -> bool {
+    fn refresh(&mut self, revision: u64, status: Status, snapshot: impl Fn(usize) -> Snapshot) -> bool {
         loop {
             match self.source.requests.try_recv() {
                 Ok(Request::Picture(picture)) => self.picture = picture,
                 Ok(_) => {}
-                Err(std::sync::mpsc::TryRecvError::Empty) => break,
-                Err(std::sync::mpsc::TryRecvError::Disconnected) => return false,
+                Err(TryRecvError::Empty) => break,
+                Err(TryRecvError::Disconnected) => return false,
             }
         }
-        let progress = application.progress();
-        self.picture = self.picture.min(progress.pictures.len().saturating_sub(1));
-        let now = Some((progress.revision, self.picture, status.clone()));
+        let now = Some((revision, self.picture, status.clone()));
         if self.shown != now {
             self.shown = now;
-            let abilities =
-                Abilities { pictures: progress.pictures, picture: self.picture, ..Abilities::default() };
-            self.source.updates.send(Update::Abilities(abilities));
-            self.source.updates.send(Update::Status(status));
-            if progress.revision > 0 {
-                self.source.updates.send(Update::Capture(Arc::new(capture(self.picture))));
+            let updates = &self.source.updates;
+            updates.send(Update::Status(status));
+            if revision > 0 {
+                let Snapshot { capture, pictures, picture } = snapshot(self.picture);
+                updates.send(Update::Abilities(Abilities { pictures, picture, ..Abilities::default() }));
+                updates.send(Update::Capture(Arc::new(capture)));
             }
         }
         true

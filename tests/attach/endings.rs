@@ -10,7 +10,7 @@ use crate::{Hotpixel, application, optix};
 fn a_program_that_never_touches_cuda_runs_as_ever() {
     let outcome = Hotpixel::new(&[], &["sh", "-c", "echo a b | tr a c; exit 7"]).run();
     assert_eq!((outcome.status, outcome.stdout.as_str()), (7, "c b\n"));
-    outcome.assert_says("No OptiX launch was checked");
+    outcome.assert_says("no OptiX launch was checked");
     assert!(!outcome.stderr.contains("no faults"));
 }
 
@@ -41,7 +41,7 @@ fn a_new_fault_outlives_every_kind_of_end() {
     }
     let aborted = application.run("abort", &[]);
     assert_eq!((aborted.status, aborted.capture.findings.faults[0].first_pixel), (134, Some([2, 1])));
-    aborted.assert_says("SIGABRT. The last call seen was optixLaunch.");
+    aborted.assert_says("SIGABRT; the last call seen was optixLaunch");
 }
 
 #[test]

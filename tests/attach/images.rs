@@ -78,6 +78,16 @@ fn another_picture_can_be_chosen() {
 }
 
 #[test]
+fn flipping_turns_the_picture_the_faults_and_the_traced_pixel_alike() {
+    let application = application(|_| _ = Renderer::new().render(input_with_negatives(&[18, 40])));
+    let capture = application.run("", &["--flip", "--pixel", "2,6"]).capture;
+    assert_eq!(capture.findings.faults[0].first_pixel, Some([8, 5]));
+    assert_eq!(Vec::from_iter(capture.findings.sightings.iter().map(|sighting| sighting.pixel)), [88, 98]);
+    assert_eq!(Vec::from_iter((0..PIXELS).filter(|&pixel| capture.beauty[pixel] != [0.5; 3])), [88, 98]);
+    assert_eq!((capture.traces[0].pixel, capture.traces[0].faults.len()), ([2, 6], 1));
+}
+
+#[test]
 fn a_pixel_is_traced_in_the_launch_where_it_first_fails() {
     let application = application(|_| {
         let renderer = Renderer::new();

@@ -316,5 +316,12 @@ pub unsafe extern "C" fn set_stack_size<const A: usize>(
         let direct = |bytes: u32| bytes.max(needed.direct_stack);
         [direct(in_traversal), direct(in_state), continuation.max(needed.continuation_stack)]
     });
-    if raised.map(set) == Some(SUCCESS) { SUCCESS } else { set([in_traversal, in_state, continuation]) }
+    if raised.map(set) == Some(SUCCESS) {
+        return SUCCESS;
+    }
+    let status = set([in_traversal, in_state, continuation]);
+    if status != SUCCESS {
+        tell(Event::StackRejected { bytes: continuation.into() });
+    }
+    status
 }

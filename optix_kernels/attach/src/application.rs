@@ -10,13 +10,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
-use hotpixel_overlays::Capture;
 use tempfile::TempDir;
 
 use crate::ledger::SharedLedger;
 use crate::process::{self, MemoryFile};
 use crate::protocol::SOCKET_VARIABLE;
-use crate::{Error, Options, session};
+use crate::{Error, Options, Snapshot, session};
 
 /// Empty on platforms that it does not support.
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libhotpixel_preload.so"));
@@ -28,16 +27,6 @@ pub struct Application {
     /// `None` once the application has ended and all that it said has been heard.
     server: Option<Server>,
     _library: MemoryFile,
-}
-
-/// What a run has gathered so far.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Progress {
-    /// Grows whenever [`Application::capture`] would give something new.
-    pub revision: u64,
-    pub launches: u32,
-    /// The buffers that could be the picture, likeliest first.
-    pub pictures: Vec<String>,
 }
 
 impl Application {
@@ -58,14 +47,16 @@ impl Application {
         Ok(Self { child, ledger, server: Some(server), _library: library })
     }
 
-    /// The application's status, once it has ended. From then on the capture is complete.
+    /// The application's status, once it has ended. From then on snapshots are complete.
     pub fn try_wait(&mut self) -> Result<Option<ExitStatus>, Error> {
         let status = self.child.try_wait()?;
         if let Some(status) = status
             && let Some(server) = self.server.take()
         {
             drop(server);
-            self.ledger.lock().end(status);
+            let mut ledger = self.ledger.lock();
+            ledger.ending = Some(status);
+            ledger.revision += 1;
         }
         Ok(status)
     }
@@ -78,15 +69,14 @@ impl Application {
         Ok(self.child.kill()?)
     }
 
-    pub fn progress(&self) -> Progress {
-        self.ledger.lock().progress()
+    /// Grows whenever a snapshot would show something new.
+    pub fn revision(&self) -> u64 {
+        self.ledger.lock().revision
     }
 
-    /// Everything but `run.subject`, `run.command` and the excerpts of source files. `picture` is an index into
-    /// [`Progress::pictures`].
-    pub fn capture(&self, picture: usize) -> Capture {
-        let ledger = self.ledger.lock().clone();
-        ledger.into_capture(picture)
+    /// `picture` is an index into [`Snapshot::pictures`].
+    pub fn snapshot(&self, picture: usize) -> Snapshot {
+        self.ledger.snapshot(picture)
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hotpixel_instrument::{Launch, Mapping, Progress, Recorder};
+use hotpixel_overlays::trace::Trace;
 use hotpixel_overlays::{Capture, Unchecked};
 use hotpixel_replay::Replay;
 
@@ -47,7 +48,10 @@ struct Frame {
 }
 
 struct PixelRecorder {
+    /// As the user gave it.
     pixel: [u32; 2],
+    /// As the launch in progress counts its rows.
+    unflipped: [u32; 2],
     replay: Replay,
     has_trace: bool,
     /// The trace is of the launch in which the pixel first failed, so recording has stopped.
@@ -78,6 +82,7 @@ impl Checker {
         let pixel = match ledger.options.pixel {
             Some(pixel) => Some(PixelRecorder {
                 pixel,
+                unflipped: pixel,
                 replay: Replay::new(remote.clone())?,
                 has_trace: false,
                 has_fault: false,
@@ -129,7 +134,9 @@ impl Checker {
         let launch = Launch { size, mapping: mapping.unwrap_or(Mapping::Unmapped), max_trace_depth };
         self.recorder.begin_launch(&launch)?;
         if let Some(pixel) = self.pixel.as_mut().filter(|pixel| !pixel.has_fault) {
-            pixel.replay.begin_launch(&launch, pixel.pixel, image.unwrap_or_default()[0])?;
+            let ([x, y], [width, height]) = (pixel.pixel, image.unwrap_or_default());
+            pixel.unflipped = [x, if self.ledger.options.flip && y < height { height - 1 - y } else { y }];
+            pixel.replay.begin_launch(&launch, pixel.unflipped, width)?;
         }
         Ok(())
     }
@@ -142,7 +149,7 @@ impl Checker {
         self.close_frame()?;
         let size = image.unwrap_or_default();
         self.recorder.begin_frame(size[0], size[1])?;
-        let (part, finder) = (self.ledger.lock().open_part(), Finder::new(size));
+        let (part, finder) = (self.ledger.lock().parts.open(), Finder::new(size));
         Ok(Frame {
             part,
             size,
@@ -173,8 +180,8 @@ impl Checker {
         if recording.is_empty() || (recorder.has_trace && !has_new_pixels) {
             return Ok(());
         }
-        let (capture, pixel) = (frame.read(&mut self.recorder)?, recorder.pixel);
-        recorder.has_fault = !capture.sightings_at(pixel).is_empty();
+        let (capture, pixel) = (frame.read(&mut self.recorder)?, recorder.unflipped);
+        recorder.has_fault = capture.contains(pixel) && !capture.sightings_at(pixel).is_empty();
         if recorder.has_fault || !recorder.has_trace {
             let launch = frame.launches.last().copied().unwrap_or_default();
             let context = hotpixel_replay::Context {
@@ -183,7 +190,7 @@ impl Checker {
                 launch,
                 sources: &hotpixel_replay::read_source,
             };
-            let trace = recorder.replay.decode(&recording, &context)?;
+            let trace = Trace { pixel: recorder.pixel, ..recorder.replay.decode(&recording, &context)? };
             recorder.has_trace = true;
             self.ledger.lock().offer_trace(trace, recorder.has_fault);
         }
@@ -205,7 +212,9 @@ impl Checker {
         let capture = Arc::new(frame.read(&mut self.recorder)?);
         let pictures = frame.finder.read()?;
         frame.unread = 0;
-        self.ledger.lock().update_part(frame.part, Part { capture, pictures });
+        let mut ledger = self.ledger.lock();
+        ledger.parts.update(frame.part, Part { capture, pictures });
+        ledger.revision += 1;
         let (patience, least_ms) = if self.ledger.options.live { (3, 50) } else { (30, 500) };
         self.next_reading =
             Instant::now() + (patience * start.elapsed()).max(Duration::from_millis(least_ms));
@@ -215,7 +224,7 @@ impl Checker {
     pub fn close_frame(&mut self) -> Result {
         self.read_back()?;
         if let Some(frame) = self.frame.take() {
-            self.ledger.lock().close_part(frame.part);
+            self.ledger.lock().parts.close(frame.part);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 //! Everything else happens in this process, so results outlive a crash of the other.
 //!
 //! ```text
-//! protocol ──► session, one for each process ──► ledger, one for the run ──► merge ──► Capture
+//! protocol ──► session, one for each process ──► ledger, one for the run ──► Snapshot
 //!                 ├── allocations    the application's memory
 //!                 ├── arguments      what builds and launches are given
 //!                 └── checker        one for each OptiX context: rewrites modules and records launches,
@@ -12,6 +12,7 @@
 //!                        └── remote  and reaches the device from inside the hooked call
 //! ```
 
+#![cfg(unix)]
 #![deny(unsafe_code)]
 
 mod allocations;
@@ -19,7 +20,6 @@ mod application;
 mod arguments;
 mod checker;
 mod ledger;
-mod merge;
 mod modules;
 mod picture;
 mod process;
@@ -30,14 +30,17 @@ mod session;
 use std::io;
 use std::path::PathBuf;
 
-pub use application::{Application, Progress};
+pub use application::Application;
 use hotpixel_instrument::Checks;
+use hotpixel_overlays::Capture;
 
 #[derive(Debug, Clone)]
 pub struct Options {
     pub checks: Checks,
     /// The image's size. Without it, every two-dimensional launch is taken for an image.
     pub image: Option<[u32; 2]>,
+    /// Launch index 0 is the bottom row of the image.
+    pub flip: bool,
     /// The pixel whose execution is recorded step by step.
     pub pixel: Option<[u32; 2]>,
     /// The number of the allocation that holds the picture.
@@ -46,6 +49,17 @@ pub struct Options {
     pub live: bool,
     /// A folder for each module's PTX, before and after rewriting.
     pub keep_ptx: Option<PathBuf>,
+}
+
+/// What a run has gathered so far.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    /// Complete but for `run.subject`, `run.command` and the excerpts of source files.
+    pub capture: Capture,
+    /// The names of the buffers that could be the picture, likeliest first.
+    pub pictures: Vec<String>,
+    /// The index of the one in the capture.
+    pub picture: usize,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -74,7 +74,14 @@ pub fn rejection(number: u64, log: &str) -> Unchecked {
 }
 
 pub fn pipeline_rejection(log: &str) -> String {
-    format!("optixPipelineCreate failed: {}. If it succeeds without hotpixel, {REPORT_IT}.", gist(log))
+    format!("optixPipelineCreate failed ({}); if it succeeds without hotpixel, {REPORT_IT}", gist(log))
+}
+
+pub fn stack_rejection(bytes: u64) -> String {
+    format!(
+        "optixPipelineSetStackSize failed, for a continuation stack of {bytes} bytes; the checks add to the stack, so \
+         compile with -lineinfo in place of -G, or lower the trace depth"
+    )
 }
 
 /// The start of a compiler's log, on one line.
@@ -90,6 +97,6 @@ pub fn keep(file_name: &str, text: &str, ledger: &SharedLedger) {
     if let Some(folder) = &ledger.options.keep_ptx
         && let Err(error) = save(folder)
     {
-        ledger.lock().notice(format!("PTX could not be saved in {}: {error}.", folder.display()));
+        ledger.lock().notice(format!("PTX could not be saved in {}: {error}", folder.display()));
     }
 }

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::process::Child;
 
 /// A file with no place on disk, so neither a `noexec` mount nor a space in `TMPDIR` can keep it from loading.
@@ -18,6 +18,8 @@ impl MemoryFile {
 
     #[cfg(target_os = "linux")]
     fn create() -> io::Result<File> {
+        use std::os::fd::FromRawFd;
+
         // SAFETY: the name is a C string.
         match unsafe { libc::memfd_create(c"libhotpixel.so".as_ptr(), libc::MFD_CLOEXEC) } {
             -1 => Err(io::Error::last_os_error()),

@@ -71,6 +71,8 @@ messages! {
         ModuleRejected { module: u64, log: String },
         PipelineCreated { pipeline: u64, max_trace_depth: u64 },
         PipelineRejected { log: String },
+        /// OptiX refused the stack sizes that the application asked for.
+        StackRejected { bytes: u64 },
         HeaderPacked { header: Vec<u8> },
         /// The last build, compaction or relocation has made a traversable.
         Built { handle: u64, start: u64 },

@@ -13,20 +13,19 @@ use hotpixel_overlays::{Kind, Unchecked};
 use crate::arguments::{Inspector, Knowledge, LaunchArguments, Stop};
 use crate::checker::{self, Checker, map_launch};
 use crate::ledger::{LastCall, SharedLedger};
-use crate::merge::position_or_push;
 use crate::modules;
 use crate::protocol::{Answer, Event, Message, Question};
 use crate::remote::Remote;
 
-const IN_A_GRAPH: &str = "OptiX launches were captured in a CUDA graph. Every graph launch since is counted as one \
-    launch of the largest of them, whose arguments are not checked.";
+const IN_A_GRAPH: &str = "launches were captured in a CUDA graph; every graph launch since counts as one launch \
+    of the largest of them, and its arguments are not checked";
 
 pub fn serve(stream: UnixStream, ledger: &SharedLedger) {
     if let Ok(remote) = stream.try_clone().and_then(Remote::new) {
         let mut session = Session::new(Arc::new(remote), ledger.clone());
         // The application waits for answers, and must not be left to wait for a thread that has panicked.
         if catch_unwind(AssertUnwindSafe(|| session.follow())).is_err() {
-            ledger.lock().unchecked.push(Unchecked {
+            ledger.lock().unchecked(Unchecked {
                 module: "the rest of the run".to_owned(),
                 reason: "hotpixel failed while following the application".to_owned(),
                 remedy: "please report the message above".to_owned(),
@@ -49,12 +48,23 @@ struct Session {
     running: Option<(&'static str, Instant)>,
     /// The device has failed, and every later error is an echo.
     has_failed: bool,
+    /// Launches whose contexts were destroyed before they could be read back.
+    lost_launches: u32,
 }
 
 impl Session {
     fn new(remote: Arc<Remote>, ledger: SharedLedger) -> Self {
         let (known, checkers, max_trace_depths) = Default::default();
-        Self { remote, ledger, known, checkers, max_trace_depths, running: None, has_failed: false }
+        Self {
+            remote,
+            ledger,
+            known,
+            checkers,
+            max_trace_depths,
+            running: None,
+            has_failed: false,
+            lost_launches: 0,
+        }
     }
 
     fn follow(&mut self) {
@@ -71,10 +81,11 @@ impl Session {
     }
 
     fn end(self) {
-        let unread: u32 = self.checkers.values().map(Checker::unread_launches).sum();
+        let unread = self.lost_launches + self.checkers.values().map(Checker::unread_launches).sum::<u32>();
         if unread > 0 {
             self.ledger.lock().notice(format!(
-                "The results of the last {unread} launches were lost with the device. Every fault is listed, but its pixels and events may be too few."
+                "the last {unread} of the launches could not be read back; every fault is listed, but its pixels \
+                 and events may be too few"
             ));
         }
     }
@@ -99,20 +110,21 @@ impl Session {
                     reason: "hotpixel does not know this version of OptiX's function table".to_owned(),
                     remedy: "build against the headers of OptiX 7.0 to 9.1, or update hotpixel".to_owned(),
                 };
-                position_or_push(&mut self.ledger.lock().unchecked, &unchecked);
+                self.ledger.lock().unchecked(unchecked);
             }
             Event::ModuleRejected { module, log } => {
                 modules::keep(&format!("module-{module}.log"), &log, &self.ledger);
                 let mut ledger = self.ledger.lock();
                 ledger.checked_modules -= 1;
                 ledger.without_line_table.retain(|name| *name != modules::name(module));
-                ledger.unchecked.push(modules::rejection(module, &log));
+                ledger.unchecked(modules::rejection(module, &log));
             }
             Event::PipelineCreated { pipeline, max_trace_depth } => {
                 self.max_trace_depths.insert(pipeline, max_trace_depth as u32);
                 self.ledger.lock().last_call = LastCall::Made("optixPipelineCreate");
             }
             Event::PipelineRejected { log } => self.ledger.lock().notice(modules::pipeline_rejection(&log)),
+            Event::StackRejected { bytes } => self.ledger.lock().notice(modules::stack_rejection(bytes)),
             Event::HeaderPacked { header } => drop(self.known.packed_headers.insert(header)),
             Event::Built { handle, start } => self.known.traversables.add(handle, start),
             Event::Returned => self.returned(),
@@ -141,7 +153,7 @@ impl Session {
                 );
             }
             _ => {
-                let notice = format!("The device failed with {description}.{}", ledger.last_call.sentence());
+                let notice = ledger.last_call.after(format!("the device failed with {description}"));
                 ledger.notice(notice);
             }
         }
@@ -170,18 +182,23 @@ impl Session {
                 }
             }
             Question::Launched => {
-                let answer = self.attempt(context, Checker::end_launch);
-                self.ledger.lock().launch_time +=
-                    self.running.map(|(_, start)| start.elapsed()).unwrap_or_default();
+                let answer = self.attempt(context, Checker::end_launch).unwrap_or_else(|error| {
+                    self.lose_launch(format!("its results could not be read: {error}"));
+                    Answer::Proceed
+                });
+                if let Some((_, start)) = self.running {
+                    self.ledger.lock().launch_time += start.elapsed();
+                }
                 self.returned();
                 answer
             }
-            Question::Idle => self.attempt(context, Checker::read_back_if_due),
-            Question::Closing => self.attempt(context, Checker::read_back),
+            // What these fail to read is owned up to when the session ends.
+            Question::Idle => self.attempt(context, Checker::read_back_if_due).unwrap_or(Answer::Proceed),
+            Question::Closing => self.attempt(context, Checker::read_back).unwrap_or(Answer::Proceed),
             Question::Destroying => {
-                if self.attempt(context, Checker::close_frame) == Answer::Proceed && !self.has_failed {
-                    self.checkers.remove(&context);
-                }
+                _ = self.attempt(context, Checker::close_frame);
+                self.lost_launches +=
+                    self.checkers.remove(&context).map_or(0, |checker| checker.unread_launches());
                 Answer::Proceed
             }
         }
@@ -211,7 +228,7 @@ impl Session {
                 Answer::Rewritten { module, ptx }
             }
             Err(unchecked) => {
-                ledger.unchecked.push(unchecked);
+                ledger.unchecked(unchecked);
                 Answer::Proceed
             }
         }
@@ -242,7 +259,7 @@ impl Session {
             let mut ledger = self.ledger.lock();
             ledger.triangles = ledger.triangles.max(arguments.triangles);
             if let Some(doubt) = arguments.doubt {
-                ledger.notice(format!("In optixLaunch, {doubt}. A ray that is traced against it will fail."));
+                ledger.notice(format!("in optixLaunch, {doubt}; a ray traced against it would fail"));
             }
             if map_launch(size, &self.ledger.options).is_none() {
                 ledger.unmapped.get_or_insert((0, size)).0 += 1;
@@ -259,29 +276,26 @@ impl Session {
                 let reason =
                     format!("optixLaunch was refused, because its checks could not be set up: {error}");
                 self.running = None;
-                self.lose_results(reason.clone());
+                self.lose_launch(reason.clone());
                 Answer::Refuse { reason }
             }
         }
     }
 
-    fn attempt(&mut self, context: u64, work: fn(&mut Checker) -> checker::Result) -> Answer {
+    fn attempt(
+        &mut self,
+        context: u64,
+        work: fn(&mut Checker) -> checker::Result,
+    ) -> checker::Result<Answer> {
         let Some(checker) = self.checkers.get_mut(&context).filter(|_| !self.has_failed) else {
-            return Answer::Proceed;
+            return Ok(Answer::Proceed);
         };
-        match work(checker) {
-            Ok(()) if checker.unread_launches() > 0 => return Answer::Unread,
-            Ok(()) => {}
-            Err(error) => self.lose_results(format!("its results could not be read: {error}")),
-        }
-        Answer::Proceed
+        work(checker)?;
+        Ok(if checker.unread_launches() > 0 { Answer::Unread } else { Answer::Proceed })
     }
 
-    fn lose_results(&self, reason: String) {
-        let remedy = "if device memory ran out, try a smaller image".to_owned();
-        position_or_push(
-            &mut self.ledger.lock().unchecked,
-            &Unchecked { module: "a launch".to_owned(), reason, remedy },
-        );
+    fn lose_launch(&self, reason: String) {
+        let remedy = "if device memory ran out, try a smaller launch".to_owned();
+        self.ledger.lock().unchecked(Unchecked { module: "a launch".to_owned(), reason, remedy });
     }
 }

@@ -89,18 +89,21 @@ void add_up(const Pipeline& pipeline, const std::vector<Array>& arrays, bool in_
 }
 
 int main(int count, char** arguments) {
-    check(count == 2 ? nullptr : "usage: memory PROGRAMS.ptx", "starting");
+    check(count >= 2 ? nullptr : "usage: memory PROGRAMS.ptx [--graph]", "starting");
     OptixDeviceContext context = create_context(false);
     const std::vector<Array> arrays = allocate_every_kind();
     auto work = [&](int launches, bool in_a_graph) {
         CHECK(cudaFree(nullptr));
         const Pipeline pipeline = create_pipeline(context, arguments[1], "__raygen__add", "__miss__nothing", nullptr, 1);
         while (launches-- > 0) {
-            add_up(pipeline, arrays, in_a_graph);
+            add_up(pipeline, arrays, false);
+        }
+        if (in_a_graph) {
+            add_up(pipeline, arrays, true);
         }
     };
     std::thread first(work, 20, false), second(work, 20, false);
     first.join();
     second.join();
-    work(1, true);
+    work(1, count > 2);
 }

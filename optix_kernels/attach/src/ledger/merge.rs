@@ -106,7 +106,7 @@ impl Importer<'_> {
 }
 
 /// Brings each fault's pixels, first pixel and rank in line with the sightings.
-fn recount(findings: &mut Findings, width: u32) {
+pub fn recount(findings: &mut Findings, width: u32) {
     for fault in &mut findings.faults {
         (fault.pixels, fault.first_pixel) = (0, None);
     }
