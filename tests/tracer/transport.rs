@@ -22,9 +22,9 @@ on_both_devices!([
 fn the_cornell_box_matches_mitsuba(device: &Device) {
     let (scene, settings) = cornell();
     let ours = render_healthy(device, &scene, &settings, 256).beauty;
-    let theirs = hotpixel_scenes::read_hdr_image(Path::new("tests/data/reference/cornell_mitsuba.exr"))
+    let theirs = hotpixel_overlays::Capture::open(Path::new("tests/data/reference/cornell_mitsuba.exr"))
         .unwrap()
-        .pixels;
+        .beauty;
     assert_near(mean(&ours), mean(&theirs), 0.01);
     for block in 0..16 {
         let grey = |image: &[[f32; 3]]| {

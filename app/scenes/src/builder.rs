@@ -47,7 +47,7 @@ impl Builder {
     /// Reads a file that the scene names, once however often it is named.
     pub fn read_reference(&mut self, reference: &str) -> Result<Bytes, Cause> {
         let folder = self.folder.as_ref().filter(|_| !files::is_remote(reference)).ok_or(Cause::NotLocal)?;
-        let path = folder.join(reference.replace('\\', "/"));
+        let path = files::in_any_case(folder.join(reference.replace('\\', "/")));
         if let Some(bytes) = self.references.get(&path) {
             return Ok(bytes.clone());
         }

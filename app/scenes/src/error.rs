@@ -24,6 +24,8 @@ impl Error {
 pub enum Cause {
     #[error(transparent)]
     Io(#[from] io::Error),
+    #[error(transparent)]
+    Image(hotpixel_overlays::Refusal),
     #[error("it is not a regular file")]
     NotRegular,
     #[error("it is not a local file, and hotpixel fetches nothing; save it beside the scene")]

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Take};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
@@ -23,6 +23,17 @@ pub fn read_rest(mut file: Take<File>) -> Result<Bytes, Cause> {
     bytes.try_reserve_exact(file.limit() as usize).map_err(std::io::Error::from)?;
     file.read_to_end(&mut bytes)?;
     Ok(bytes.into())
+}
+
+/// `path`, or if there is no such file, one whose name differs only in case, which Windows would have opened.
+pub fn in_any_case(path: PathBuf) -> PathBuf {
+    let twin = || {
+        let (folder, name) = (Path::new(".").join(path.parent()?), path.file_name()?);
+        let entry =
+            folder.read_dir().ok()?.flatten().find(|entry| entry.file_name().eq_ignore_ascii_case(name))?;
+        Some(path.with_file_name(entry.file_name()))
+    };
+    if path.exists() { path } else { twin().unwrap_or(path) }
 }
 
 /// Whether a reference is a URL or a network share.

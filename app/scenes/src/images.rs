@@ -54,13 +54,13 @@ impl Encoded {
         reader
     }
 
-    pub fn decode(&self) -> Result<DynamicImage, Cause> {
+    fn decode(&self) -> Result<DynamicImage, Cause> {
         self.reader().decode().map_err(|error| malformed!("{error}"))
     }
 }
 
 /// The number of pixels, if an image file of `file_bytes` may have this size.
-pub fn check_size(width: u64, height: u64, file_bytes: usize) -> Result<u64, Cause> {
+fn check_size(width: u64, height: u64, file_bytes: usize) -> Result<u64, Cause> {
     limits::IMAGE_SIDE.check(width.max(height))?;
     let pixels = width * height;
     limits::IMAGE_PIXELS.check(pixels)?;

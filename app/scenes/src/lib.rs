@@ -1,4 +1,4 @@
-//! Loads glTF, OBJ and PLY scenes, and HDR and EXR images, keeping their data faults.
+//! Loads glTF, OBJ and PLY scenes, and the panoramas that light them, keeping their data faults.
 //!
 //! ```text
 //! gltf ───────────────────────────┐
@@ -15,10 +15,10 @@
 
 mod audit;
 mod builder;
+mod environment;
 mod error;
 mod files;
 mod gltf;
-mod hdr;
 mod images;
 pub mod limits;
 mod obj;
@@ -33,12 +33,9 @@ use std::path::Path;
 
 use builder::Builder;
 use bytes::Bytes;
+pub use environment::load_environment;
 pub use error::{Cause, Error, Result};
-pub use hdr::{HdrImage, load_environment, read_hdr_image};
 use hotpixel_tracer::scene::Scene;
-
-/// The extensions of scene files, in lower case.
-pub const EXTENSIONS: [&str; 4] = ["gltf", "glb", "obj", "ply"];
 
 /// Loads a scene file and the files that it refers to. Its extension, in either case, tells its format.
 pub fn load(path: &Path) -> Result<Scene> {

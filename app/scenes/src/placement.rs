@@ -15,6 +15,9 @@ use rayon::prelude::*;
 /// How many times its own size a scene may lie from the origin before it is moved.
 const FAR_IN_SIZES: f64 = 64.0;
 
+/// How many instances are looked at, at most, to find what a camera is to orbit.
+const PIVOT_SAMPLES: usize = 1000;
+
 #[derive(Default)]
 pub struct Placements {
     instances: Vec<(String, MeshId, DAffine3)>,
@@ -55,7 +58,7 @@ impl Placements {
             scene.notices.push(format!("the scene is far from the origin, so it was moved by {}", -origin));
         }
         scene.bounds = self.corners(&shapes).map(|corner| corner.as_vec3()).collect();
-        scene.faces_backward = self.faces_backward(&shapes);
+        scene.facing = self.facing(&shapes);
 
         let instance = |(name, mesh, transform): (String, MeshId, DAffine3)| Instance {
             name,
@@ -69,9 +72,18 @@ impl Placements {
             }
             scene.lights.push(light);
         }
+        let center_of = |instance: &Instance| {
+            instance.world_from_object.transform_point3(shapes[instance.mesh.0 as usize].bounds.center())
+        };
+        let centers: Vec<Vec3> = scene
+            .instances
+            .iter()
+            .step_by(scene.instances.len() / PIVOT_SAMPLES + 1)
+            .map(center_of)
+            .collect();
         for (mut camera, at) in self.cameras {
             camera.world_from_camera.translation = (at - origin).as_vec3().into();
-            camera.pivot_distance = pivot_distance(camera.world_from_camera, scene.bounds);
+            camera.pivot_distance = pivot_distance(camera.world_from_camera, &centers, scene.bounds);
             scene.cameras.push(camera);
         }
         let losers = scene.meshes.iter().zip(shapes).filter(|(_, shape)| shape.dropped_triangles > 0);
@@ -93,16 +105,16 @@ impl Placements {
         })
     }
 
-    /// The area vectors of closed surfaces cancel, so their sum points out of a room's missing wall, or the
-    /// way that a flat scene faces.
-    fn faces_backward(&self, shapes: &[Shape]) -> bool {
-        let (mut toward_front, mut total) = (0.0, 0.0);
+    fn facing(&self, shapes: &[Shape]) -> Vec3 {
+        let (mut area_vector, mut area) = (DVec3::ZERO, 0.0);
         for (_, mesh, transform) in &self.instances {
             let (shape, determinant) = (&shapes[mesh.0 as usize], transform.matrix3.determinant());
-            toward_front += (cofactors(transform.matrix3) * shape.area_vector).z * determinant.signum();
-            total += shape.area * determinant.abs().powf(2.0 / 3.0);
+            let in_world = cofactors(transform.matrix3) * shape.area_vector * determinant.signum();
+            area_vector += in_world;
+            // Exact for a uniform scale, and near enough for the rest.
+            area += (shape.area * determinant.abs().powf(2.0 / 3.0)).max(in_world.length());
         }
-        toward_front < -0.1 * total
+        if area > 0.0 { (area_vector / area).as_vec3() } else { Vec3::ZERO }
     }
 }
 
@@ -190,8 +202,11 @@ pub fn orientation(transform: DAffine3) -> Option<Affine3A> {
     transform.translation.as_vec3().is_finite().then(|| Affine3A::from_mat3(rotation))
 }
 
-fn pivot_distance(world_from_camera: Affine3A, bounds: Bounds) -> f32 {
-    let bounds = bounds.or_unit_cube();
-    let ahead = -world_from_camera.inverse().transform_point3(bounds.center()).z;
-    ahead.max(0.1 * bounds.size().max_element()).min(f32::MAX)
+/// The median depth of the objects ahead. The middle of the bounds would be led astray by a backdrop or a far light.
+fn pivot_distance(world_from_camera: Affine3A, centers: &[Vec3], bounds: Bounds) -> f32 {
+    let (camera_from_world, size) = (world_from_camera.inverse(), bounds.or_unit_cube().size().max_element());
+    let depths = centers.iter().map(|&center| -camera_from_world.transform_point3(center).z);
+    let mut depths: Vec<f32> = depths.filter(|&depth| depth.is_finite() && depth > 1e-4 * size).collect();
+    depths.sort_by(f32::total_cmp);
+    depths.get(depths.len() / 2).copied().unwrap_or(size / 4.0)
 }

@@ -5,6 +5,11 @@ use std::io::BufRead;
 use crate::Cause;
 use crate::error::malformed;
 
+/// A name from a file, cut short: it is copied into every label and instance that it names.
+pub fn name(text: &str) -> String {
+    format!("{text:.200}")
+}
+
 pub fn without_bom(bytes: &[u8]) -> Result<&[u8], Cause> {
     match bytes {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err(Cause::Utf16),

@@ -103,7 +103,8 @@ fn explain(json: &[u8], error: &serde_json::Error) -> Cause {
     let word =
         [before.rsplit(is_delimiter).next(), after.split(is_delimiter).next()].map(Option::unwrap_or_default);
     let word = String::from_utf8_lossy(&word.concat()).into_owned();
-    let key = String::from_utf8_lossy(before.rsplit(|&byte| byte == b'"').nth(1).unwrap_or_default());
+    let through_key = &before[..before.iter().rposition(|&byte| byte == b':').unwrap_or(0)];
+    let key = String::from_utf8_lossy(through_key.rsplit(|&byte| byte == b'"').nth(1).unwrap_or_default());
     match word.parse::<f64>() {
         Ok(number) if !number.is_finite() => {
             malformed!(

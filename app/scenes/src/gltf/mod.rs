@@ -29,9 +29,9 @@ use hotpixel_tracer::scene::{AccessorId, ImageId, MaterialId};
 use self::buffers::Views;
 use self::layout::Layout;
 use self::schema::Document;
-use crate::Cause;
 use crate::builder::Builder;
 use crate::error::malformed;
+use crate::{Cause, text};
 
 const SUPPORTED_EXTENSIONS: [&str; 13] = [
     "EXT_mesh_gpu_instancing",
@@ -160,11 +160,11 @@ fn accessor_labels(document: &Document) -> Vec<String> {
 
 fn part_name(mesh: &schema::Mesh, index: usize, part: usize) -> String {
     let name = name_or(&mesh.name, index);
-    if mesh.primitives.len() == 1 { name } else { format!("{name:.200}, primitive {part}") }
+    if mesh.primitives.len() == 1 { name } else { format!("{name}, primitive {part}") }
 }
 
 fn name_or(name: &str, index: usize) -> String {
-    if name.is_empty() { format!("#{index}") } else { name.to_owned() }
+    if name.is_empty() { format!("#{index}") } else { text::name(name) }
 }
 
 /// Follows one of the file's references.

@@ -10,7 +10,7 @@ use super::materials::{BRIGHTEST, Ranges};
 use super::primitives::Primitive;
 use super::{Loader, hierarchy, lookup, name_or, schema};
 use crate::error::malformed;
-use crate::{Cause, limits, placement};
+use crate::{Cause, limits, placement, text};
 
 /// A glTF mesh, a skin, and the bits of the morph weights: nodes that agree in these share their vertices.
 type Pose = (usize, Option<usize>, Vec<u32>);
@@ -45,9 +45,7 @@ impl Loader<'_> {
                 }
                 // Joints take a skinned mesh all the way to the world.
                 let world_from_mesh = if skin.is_some() { DAffine3::IDENTITY } else { world_from_node };
-                let name =
-                    [&node.name, &document.meshes[mesh].name].into_iter().find(|name| !name.is_empty());
-                let name = name.cloned().unwrap_or_else(|| format!("node {index}"));
+                let name = first_name([&node.name, &document.meshes[mesh].name], "node", index);
                 self.add_instances(&name, node, &posed[&pose], world_from_mesh)?;
             }
             let camera = node.camera.map(|camera| self.add_camera(node, camera, world_from_node));
@@ -166,7 +164,7 @@ impl Loader<'_> {
             );
             for &mesh in meshes {
                 self.builder.add_instance(
-                    format!("{name:.200} #{copy}"),
+                    format!("{name} #{copy}"),
                     mesh,
                     world_from_node * node_from_copy,
                 )?;
@@ -196,9 +194,9 @@ impl Loader<'_> {
                 ));
             }
         };
-        let name = [&json.name, &node.name].into_iter().find(|name| !name.is_empty());
+
         let camera = Camera {
-            name: name.cloned().unwrap_or_else(|| format!("camera {index}")),
+            name: first_name([&json.name, &node.name], "camera", index),
             world_from_camera: placement::orientation(world_from_node)
                 .ok_or_else(|| malformed!("its camera was dropped: the transform is zero or not finite"))?,
             projection,
@@ -240,6 +238,10 @@ impl Loader<'_> {
         self.builder.placements.lights.push((light, world_from_node.translation));
         Ok(())
     }
+}
+
+fn first_name(names: [&str; 2], kind: &str, index: usize) -> String {
+    names.into_iter().find(|name| !name.is_empty()).map_or_else(|| format!("{kind} {index}"), text::name)
 }
 
 fn element_or<const N: usize>(accessor: &Option<Accessor>, index: usize, default: [f64; N]) -> [f64; N] {

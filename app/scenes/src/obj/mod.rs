@@ -79,8 +79,8 @@ impl Parser {
                 self.lists.normals.push(Vec3::from(normal.map(|value| value as f32)));
             }
             "f" => self.add_face(line, rest)?,
-            "o" | "g" if !rest.is_empty() => (self.object, self.current_part) = (rest.to_owned(), None),
-            "usemtl" => (self.material, self.current_part) = (rest.to_owned(), None),
+            "o" | "g" if !rest.is_empty() => (self.object, self.current_part) = (text::name(rest), None),
+            "usemtl" => (self.material, self.current_part) = (text::name(rest), None),
             "mtllib" => self.library.read(rest, builder)?,
             "p" | "l" => builder.notice_points_and_lines(),
             "curv" | "surf" => builder.notice("free-form curves and surfaces are not rendered"),

@@ -68,7 +68,7 @@ impl Library {
         text::for_each_statement(&mut bytes, |line, keyword, rest| {
             let keyword = keyword.to_ascii_lowercase();
             if keyword == "newmtl" {
-                name = rest.to_owned();
+                name = text::name(rest);
                 self.definitions
                     .insert(name.clone(), Definition { folder: folder.to_owned(), ..Definition::default() });
             } else if let Some(definition) = self.definitions.get_mut(&name)

@@ -68,6 +68,9 @@ impl<'a> Body<'a> {
     }
 
     fn read(&mut self, element: &Element, record: &mut Record) -> Result<(), Cause> {
+        if self.encoding == Encoding::Ascii {
+            self.next_line()?;
+        }
         record.values.clear();
         record.ranges.clear();
         for property in &element.properties {
@@ -111,18 +114,30 @@ impl<'a> Body<'a> {
         Ok(bytes)
     }
 
-    fn word(&mut self) -> Result<f64, Cause> {
-        loop {
-            let rest = self.line[self.line_position..].trim_ascii_start();
-            if let Some(word) = rest.split_ascii_whitespace().next() {
-                self.line_position = self.line.len() - rest.len() + word.len();
-                return text::number(word);
-            }
-            self.line.clear();
-            self.line_position = 0;
+    /// Moves to the next line that is not blank. A record is one line, so that values which the header does not
+    /// declare cannot shift all that follow.
+    fn next_line(&mut self) -> io::Result<()> {
+        self.line_position = 0;
+        self.line.clear();
+        while self.line.trim_ascii_start().is_empty() {
             if self.reader.read_line(&mut self.line)? == 0 {
-                return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+                return Err(io::ErrorKind::UnexpectedEof.into());
             }
+        }
+        Ok(())
+    }
+
+    fn word(&mut self) -> Result<f64, Cause> {
+        let rest = self.line[self.line_position..].trim_ascii_start();
+        match rest.split_ascii_whitespace().next() {
+            Some(word) => {
+                self.line_position = self.line.len() - rest.len() + word.len();
+                text::number(word)
+            }
+            None if self.line.ends_with('\n') => {
+                Err(malformed!("its line has fewer values than it declares"))
+            }
+            None => Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),
         }
     }
 }

@@ -198,3 +198,13 @@ fn scene_with_no_camera_fills_the_picture_from_its_front_at_any_scale() {
         assert!(camera.world_from_camera.translation.z * scale > 0.0, "scale {scale}");
     }
 }
+
+#[test]
+fn sheet_at_any_angle_is_never_seen_edge_on_or_from_behind() {
+    for degrees in (0..360).step_by(15) {
+        let turn = glam::Quat::from_rotation_y((degrees as f32).to_radians());
+        let scene = clean(Gltf::quad().load_with("nodes/0/rotation", json!(turn.to_array())));
+        let backward = scene.default_camera(1.0).world_from_camera.transform_vector3(Vec3::Z);
+        assert!(backward.dot(turn * Vec3::Z) >= 0.3, "{degrees} degrees");
+    }
+}

@@ -1,9 +1,9 @@
-//! Environments, and HDR images in general.
+//! Environments.
 
 use std::io::Cursor;
 
 use exr::prelude::{AnyChannel, AnyChannels, FlatSamples, Image, WritableImage};
-use hotpixel_scenes::{load_environment, read_hdr_image};
+use hotpixel_scenes::load_environment;
 use tempfile::NamedTempFile;
 
 /// Two pixels wide.
@@ -33,26 +33,20 @@ fn environment_keeps_and_lists_texels_that_are_not_finite_and_zeroes_negative_on
     assert_eq!(environment.texels[..3], [[1.0, 2.0, 3.0], [0.0, 2.0, 3.0], [f32::NEG_INFINITY, 2.0, 3.0]]);
     let messages: Vec<_> = environment.problems.iter().map(|problem| &problem.message).collect();
     assert_eq!(messages, ["environment texel 1,1 is NaN", "environment texel 0,1 is infinite"]);
-    assert_eq!(read_hdr_image(file.path()).unwrap().pixels[1][0], -0.01);
 }
 
 #[test]
-fn colour_is_found_in_radiance_grey_and_layered_images() {
-    let first_pixel = |bytes: &[u8]| read_hdr_image(file(bytes).path()).unwrap().pixels[0];
-    assert_eq!(first_pixel(RADIANCE), [1.0, 0.5, 0.25]);
-    assert_eq!(first_pixel(&exr(&[("A", &[1.0; 2]), ("Y", &[0.5; 2])])), [0.5; 3]);
-    let layers =
-        [("View.Albedo.R", &[9.0; 2][..]), ("View.Combined.R", &[1.0; 2]), ("View.Combined.B", &[3.0; 2])];
-    assert_eq!(first_pixel(&exr(&layers)), [1.0, 0.0, 3.0]);
+fn radiance_image_is_an_environment_too() {
+    assert_eq!(load_environment(file(RADIANCE).path()).unwrap().texels, [[1.0, 0.5, 0.25], [4.0; 3]]);
 }
 
 #[test]
 fn damaged_or_vast_image_is_refused() {
     let whole = exr(&[("Y", &[0.5; 4])]);
     for (bytes, cause) in [
-        (&whole[..whole.len() - 5], "cannot be read"),
-        (b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 99999 +X 99999\n", "over the limit"),
-        (b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 16000 +X 16000\n", "an image file this small"),
+        (&whole[..whole.len() - 5], "damaged"),
+        (b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 99999 +X 99999\n", "the limit is"),
+        (b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 8000 +X 16000\n", "cannot hold"),
         (b"text", "neither"),
         (b"", "empty"),
     ] {

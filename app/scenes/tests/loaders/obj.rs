@@ -90,7 +90,7 @@ fn opacity_map_becomes_the_alpha_of_the_colour_map() {
         ("a.obj", model.as_bytes()),
         ("my leaf.mtl", b"newmtl leaf\nmap_Kd C:\\Users\\leaf color.png\nmap_d mask.png"),
         ("leaf color.png", &png(&[[1, 2, 3, 255]])),
-        ("mask.png", &png(&[[0, 0, 0, 40]])),
+        ("Mask.PNG", &png(&[[0, 0, 0, 40]])),
     ]);
     assert_eq!(scene.unwrap().images[0].texels, [[1, 2, 3, 40]]);
 }

@@ -44,7 +44,12 @@ pub fn binary(is_big_endian: bool) -> Vec<u8> {
 
 #[test]
 fn every_encoding_gives_the_same_triangles() {
-    for bytes in variants(ASCII).map(String::into_bytes).into_iter().chain([binary(true), binary(false)]) {
+    let with_extra_values = ASCII.replace("255 0 0\n", "255 0 0 255\n\n").into_bytes();
+    for bytes in variants(ASCII).map(String::into_bytes).into_iter().chain([
+        with_extra_values,
+        binary(true),
+        binary(false),
+    ]) {
         let (scene, [a, b, c, d]) = (load("a.PLY", bytes).unwrap(), QUAD);
         assert_eq!((triangles(&scene), scene.problems.len()), (vec![[a, b, c], [a, c, d]], 0));
     }
@@ -90,6 +95,9 @@ fn file_that_holds_less_than_it_claims_is_refused() {
         load("a.ply", ASCII.replace("vertex 4", "vertex 4000000000")),
         "claims 4000000000 of element vertex",
     );
-    assert_refused(load("a.ply", ASCII.replace("4 0 1", "4000000000 0 1")), "truncated");
+    assert_refused(
+        load("a.ply", ASCII.replace("4 0 1", "4000000000 0 1")),
+        "face 0 of 1: its line has fewer values",
+    );
     assert_refused(load("a.ply", "solid cube"), "does not start with \"ply\"");
 }

@@ -22,26 +22,18 @@ pub enum Projection {
 }
 
 impl Camera {
-    /// Upright, at `eye`. The view must not be vertical.
+    /// Upright, at `eye`.
     pub fn looking_at(eye: Vec3, target: Vec3, yfov_radians: f32) -> Self {
         Self::facing(target, (eye - target).normalize(), eye.distance(target), yfov_radians)
     }
 
-    /// A three-quarter view from the front (+Z) that just holds `bounds`; a flat scene is seen nearly face on.
-    pub fn framing(bounds: Bounds, aspect_ratio: f32) -> Self {
+    /// A view that just holds `bounds`. For `facing`, see [`Scene::facing`](super::Scene::facing).
+    pub(super) fn framing(bounds: Bounds, facing: Vec3, aspect_ratio: f32) -> Self {
         const YFOV_RADIANS: f32 = 0.6;
         const FILL: f32 = 0.92;
 
         let bounds = bounds.or_unit_cube();
-        let size = bounds.size() / bounds.size().max_element();
-        let backward = match size.to_array().map(|side| side < 0.1) {
-            [_, _, true] => Vec3::new(0.15, 0.1, 1.0),
-            [_, true, _] => Vec3::new(0.15, 1.0, 0.6),
-            [true, _, _] => Vec3::new(1.0, 0.1, 0.15),
-            _ => Vec3::new(0.5, 0.4, 1.0),
-        }
-        .normalize();
-
+        let backward = side_to_view_from(bounds, facing);
         let slope_y = (YFOV_RADIANS / 2.0).tan() * FILL;
         let camera_from_world = upright(backward).transpose();
         let distance_to_hold = |corner: Vec3| {
@@ -66,8 +58,25 @@ impl Camera {
     }
 }
 
+/// A three-quarter view from the front (+Z), unless that would show a flat scene's edge or a room's back.
+fn side_to_view_from(bounds: Bounds, facing: Vec3) -> Vec3 {
+    let size = bounds.size() / bounds.size().max_element();
+    let mut side = match size.to_array().map(|side| side < 0.1) {
+        [_, _, true] => Vec3::new(0.15, 0.1, 1.0),
+        [_, true, _] => Vec3::new(0.15, 1.0, 0.6),
+        [true, _, _] => Vec3::new(1.0, 0.1, 0.15),
+        _ => Vec3::new(0.5, 0.4, 1.0),
+    }
+    .normalize();
+    if side.with_y(0.0).dot(facing) < -0.08 {
+        side *= Vec3::new(-1.0, 1.0, -1.0);
+    }
+    let is_edge_on = facing.length() > 0.5 && side.dot(facing.normalize()).abs() < 0.3;
+    if is_edge_on { (side + facing.normalize()).normalize() } else { side }
+}
+
 fn upright(backward: Vec3) -> Mat3 {
-    let right = Vec3::Y.cross(backward).normalize();
+    let right = Vec3::Y.cross(backward).normalize_or(Vec3::X);
     Mat3::from_cols(right, backward.cross(right), backward)
 }
 

@@ -19,7 +19,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub use camera::{Bounds, Camera, Projection};
-use glam::Affine3A;
+use glam::{Affine3A, Vec3};
 pub use light::{Environment, Light, LightShape};
 pub use material::{Alpha, Filter, Image, ImageId, Material, MaterialId, Texture, Wrap};
 pub use mesh::{Accessor, AccessorId, Mesh, MeshId};
@@ -38,8 +38,9 @@ pub struct Scene {
     pub cameras: Vec<Camera>,
     /// Of the finite vertices of all instances, in world space.
     pub bounds: Bounds,
-    /// Whether the scene is best seen from -Z: a room that is open there, or a sheet that faces that way.
-    pub faces_backward: bool,
+    /// The mean of the triangles' normals, by area. Those of closed surfaces cancel, so it points out of a
+    /// room's missing wall, or the way that a sheet faces.
+    pub facing: Vec3,
     pub problems: Vec<Problem>,
     /// Remarks on valid data, such as features that are not rendered.
     pub notices: Vec<String>,
@@ -88,13 +89,7 @@ impl Scene {
 
     /// A camera that shows the whole scene from its open side.
     pub fn framing_camera(&self, aspect_ratio: f32) -> Camera {
-        let mut camera = Camera::framing(self.bounds, aspect_ratio);
-        if self.faces_backward {
-            let center = Affine3A::from_translation(self.bounds.center());
-            let half_turn = center * Affine3A::from_rotation_y(std::f32::consts::PI) * center.inverse();
-            camera.world_from_camera = half_turn * camera.world_from_camera;
-        }
-        camera
+        Camera::framing(self.bounds, self.facing, aspect_ratio)
     }
 
     /// Lights the scene with `environment`, taking over its problems and its file.
