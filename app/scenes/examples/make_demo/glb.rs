@@ -33,6 +33,9 @@ impl Glb {
         if !shape.uvs.is_empty() {
             attributes["TEXCOORD_0"] = self.accessor(&shape.uvs, "VEC2", F32, 0).into();
         }
+        if !shape.colors.is_empty() {
+            attributes["COLOR_0"] = self.accessor(&shape.colors, "VEC3", F32, 0).into();
+        }
         json!({"attributes": attributes, "indices": self.accessor(&shape.indices, "SCALAR", U16, 0)})
     }
 

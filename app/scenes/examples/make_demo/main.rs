@@ -9,7 +9,7 @@
 //! | Ball cap | `NORMAL` starts 2 bytes into its view | `misaligned` |
 //!
 //! A bounced ray that meets a flaw marks its own pixel too. So the flaws are small, and face up and toward the
-//! camera, where little else can see them. The lights are large, which keeps caustics from being noisy.
+//! camera, where little else can see them.
 
 mod glb;
 mod shapes;
@@ -49,32 +49,34 @@ fn still_life(data: Data) -> Vec<u8> {
     glb.finish()
 }
 
+/// The key light is far away and has nearly all the power, so nearly all light samples go to it and agree. The
+/// tent is for shadows and mirrors; it is so large that bounced rays find it without help.
 fn add_studio(glb: &mut Glb) {
     let sweep = glb.primitive(&shapes::sweep(), 0);
-    glb.object("Backdrop", &sweep, matt("Slate paper", [0.2, 0.27, 0.34]), Affine3A::IDENTITY);
-    for (name, position, [width, height], color, strength) in [
-        ("Key light", vec3(-4.6, 5.2, 3.6), [4.5, 4.5], [1.0, 0.92, 0.8], 9.0),
-        ("Side light", vec3(6.5, 3.4, 1.5), [2.2, 4.5], [0.78, 0.88, 1.0], 4.0),
-        ("Fill light", vec3(1.0, 5.0, 11.0), [16.0, 9.0], [1.0, 0.98, 0.96], 0.55),
-    ] {
-        let material = json!({
-            "name": name,
-            "pbrMetallicRoughness": {"baseColorFactor": [0, 0, 0, 1], "metallicFactor": 0},
-            "emissiveFactor": color,
-            "extensions": {
-                "KHR_materials_emissive_strength": {"emissiveStrength": strength},
-                "KHR_materials_specular": {"specularFactor": 0},
-            },
-        });
-        let panel = glb.primitive(&shapes::panel(width, height), 0);
-        glb.object(name, &panel, material, aimed(position, vec3(0.0, 0.8, 0.0)));
-    }
+    glb.object("Backdrop", &sweep, matt("Slate paper", [0.24, 0.32, 0.41]), Affine3A::IDENTITY);
+
+    let toward_key = vec3(-0.55, 0.68, 0.48);
+    let key_at = |distance: f32, radius| {
+        aimed(toward_key * distance, Vec3::ZERO) * Affine3A::from_scale(Vec3::splat(radius))
+    };
+    let key = glb.primitive(&shapes::octagon(), 0);
+    glb.object("Key light", &key, lamp("Warm light", [1.0, 0.93, 0.82], 5.7), key_at(300.0, 148.0));
+    let tent = glb.primitive(&shapes::tent(), 0);
+    let around = Affine3A { translation: Vec3::ZERO.into(), ..key_at(1.0, 22.0) };
+    glb.object("Light tent", &tent, lamp("Cool light", [0.88, 0.94, 1.0], 0.19), around);
+    let strip = glb.primitive(&shapes::panel(4.0, 9.0), 0);
+    glb.object(
+        "Side light",
+        &strip,
+        lamp("Pale light", [0.9, 0.95, 1.0], 1.5),
+        aimed(vec3(11.0, 5.5, 3.0), Vec3::ZERO),
+    );
 }
 
 fn add_vase(glb: &mut Glb, data: Data) {
     let mut vase = shapes::vase();
     for (position, normal) in vase.positions.iter().zip(&mut vase.normals) {
-        if data == Data::Faulty && position.distance(vec3(0.1, 1.28, 0.53)) < 0.25 {
+        if data == Data::Faulty && position.distance(vec3(0.2, 1.22, 0.53)) < 0.24 {
             *normal = Vec3::ZERO;
         }
     }
@@ -85,9 +87,11 @@ fn add_vase(glb: &mut Glb, data: Data) {
 
 fn add_knot(glb: &mut Glb, data: Data) {
     add_plinth(glb, "Low plinth", vec3(0.05, 0.0, -0.5), [0.9, 0.42]);
-    let mut knot = shapes::knot(0.035);
+    let mut knot = shapes::knot();
+    let healthy_count = knot
+        .put_last(|uv, normal| (0.868..0.975).contains(&uv.y) && normal.dot(vec3(0.25, 0.45, 0.86)) > 0.62);
     if data == Data::Faulty {
-        knot.uvs.truncate(3008);
+        knot.uvs.truncate(healthy_count);
     }
     let knot = glb.primitive(&knot, 0);
     let place = Affine3A::from_rotation_translation(Quat::from_rotation_y(-0.2), vec3(0.05, 1.305, -0.5));
@@ -143,6 +147,13 @@ fn surface(name: &str, [red, green, blue]: [f64; 3], metallic: f64, roughness: f
 fn matt(name: &str, color: [f64; 3]) -> Value {
     let mut material = surface(name, color, 0.0, 1.0);
     material["extensions"] = json!({"KHR_materials_specular": {"specularFactor": 0}});
+    material
+}
+
+fn lamp(name: &str, color: [f64; 3], strength: f64) -> Value {
+    let mut material = matt(name, [0.0; 3]);
+    material["emissiveFactor"] = json!(color);
+    material["extensions"]["KHR_materials_emissive_strength"] = json!({"emissiveStrength": strength});
     material
 }
 

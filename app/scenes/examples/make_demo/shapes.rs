@@ -9,6 +9,7 @@ pub struct Shape {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
     pub uvs: Vec<Vec2>,
+    pub colors: Vec<Vec3>,
     pub indices: Vec<u16>,
 }
 
@@ -23,7 +24,23 @@ impl Shape {
         };
         let indices =
             cells.filter(|&(row, column)| row + 1 < rows && column + 1 < columns).flat_map(quad).collect();
-        Self { positions, normals, uvs: Vec::new(), indices }
+        Self { positions, normals, indices, ..Self::default() }
+    }
+
+    /// Renumbers the vertices so that those whose UV and normal are `chosen` come last. Returns how many are not.
+    pub fn put_last(&mut self, chosen: impl Fn(Vec2, Vec3) -> bool) -> usize {
+        let is_chosen = |vertex: &usize| chosen(self.uvs[*vertex], self.normals[*vertex]);
+        let (last, first): (Vec<_>, Vec<_>) = (0..self.positions.len()).partition(is_chosen);
+        let order = [&first[..], &last].concat();
+        let mut new_numbers = vec![0; order.len()];
+        for (new, &old) in (0..).zip(&order) {
+            new_numbers[old] = new;
+        }
+        self.indices.iter_mut().for_each(|index| *index = new_numbers[usize::from(*index)]);
+        self.positions = order.iter().map(|&old| self.positions[old]).collect();
+        self.normals = order.iter().map(|&old| self.normals[old]).collect();
+        self.uvs = order.iter().map(|&old| self.uvs[old]).collect();
+        first.len()
     }
 }
 
@@ -82,12 +99,12 @@ pub fn vase() -> Shape {
         points.iter().zip(weights).map(|(point, weight)| *point * weight / 6.0).sum::<Vec2>()
     };
     let profile =
-        controls.array_windows().flat_map(|points| (0..5).map(move |step| span(points, step as f32 / 5.0)));
+        controls.array_windows().flat_map(|points| (0..7).map(move |step| span(points, step as f32 / 7.0)));
     lathe(&profile.collect::<Vec<_>>(), 64)
 }
 
-/// A trefoil in the XY plane, with one lobe up. Its last vertices lie just before `end_turns` along it.
-pub fn knot(end_turns: f32) -> Shape {
+/// A trefoil in the XY plane, with one lobe up.
+pub fn knot() -> Shape {
     const RINGS: usize = 168;
     const SIDES: usize = 18;
     const THICKNESS: f32 = 0.15;
@@ -96,7 +113,7 @@ pub fn knot(end_turns: f32) -> Shape {
         vec3(t.sin() - 2.0 * (2.0 * t).sin(), t.cos() + 2.0 * (2.0 * t).cos(), -1.1 * (3.0 * t).sin()) * 0.27
     };
     let mut shape = Shape::grid(RINGS + 1, SIDES + 1, |ring, side| {
-        let t = TAU * (end_turns + (ring % RINGS) as f32 / RINGS as f32);
+        let t = TAU * (ring % RINGS) as f32 / RINGS as f32;
         let along = (center(t + 0.01) - center(t - 0.01)).normalize();
         let normal = Quat::from_axis_angle(along, TAU * (side % SIDES) as f32 / SIDES as f32)
             * along.cross(Vec3::Z).normalize();
@@ -109,15 +126,41 @@ pub fn knot(end_turns: f32) -> Shape {
     shape
 }
 
-/// A studio's paper backdrop: a floor that curves up into a wall.
+/// A studio's paper backdrop: a floor that curves up into a wall. Its colours are a pool of light about the origin.
 pub fn sweep() -> Shape {
-    let bend = arc(vec2(1.8, 2.2), 2.2, [-FRAC_PI_2, 0.0], 16);
-    let profile: Vec<Vec2> = [vec2(-7.0, 0.0)].into_iter().chain(bend).chain([vec2(4.0, 6.0)]).collect();
-    Shape::grid(profile.len(), 2, |row, column| {
+    const COLUMNS: usize = 25;
+
+    let floor = (0..10).map(|step| vec2(-6.0 + 0.78 * step as f32, 0.0));
+    let bend = arc(vec2(1.8, 2.2), 2.2, [-FRAC_PI_2, 0.0], 14);
+    let profile: Vec<Vec2> = floor.chain(bend).chain([vec2(4.0, 3.0), vec2(4.0, 4.5)]).collect();
+    let mut shape = Shape::grid(profile.len(), COLUMNS, |row, column| {
         let normal =
             (profile[(row + 1).min(profile.len() - 1)] - profile[row.saturating_sub(1)]).normalize().perp();
-        (vec3([-11.0, 11.0][column], profile[row].y, -profile[row].x), vec3(0.0, normal.y, -normal.x))
-    })
+        let x = 18.0 * (column as f32 / (COLUMNS - 1) as f32 - 0.5);
+        (vec3(x, profile[row].y, -profile[row].x), vec3(0.0, normal.y, -normal.x))
+    });
+    let pool = |position: &Vec3| {
+        Vec3::splat(0.25 + 0.75 * (-(position / vec3(4.2, 2.4, 5.0)).length_squared()).exp())
+    };
+    shape.colors = shape.positions.iter().map(pool).collect();
+    shape
+}
+
+/// The inside of a coarse unit sphere, with an octagonal opening toward +Z.
+pub fn tent() -> Shape {
+    let mut shape = lathe(&arc(Vec2::ZERO, 1.0, [1.03, -FRAC_PI_2], 5).collect::<Vec<_>>(), 8);
+    let turn = Quat::from_rotation_x(FRAC_PI_2);
+    shape.positions.iter_mut().for_each(|position| *position = turn * *position);
+    shape.normals = shape.positions.iter().map(|position| -*position).collect();
+    shape
+}
+
+/// An octagon of unit radius that faces -Z.
+pub fn octagon() -> Shape {
+    let positions: Vec<Vec3> =
+        arc(Vec2::ZERO, 1.0, [TAU, TAU / 8.0], 7).map(|corner| corner.extend(0.0)).collect();
+    let indices = (1..7).flat_map(|corner| [0, corner, corner + 1]).collect();
+    Shape { normals: vec![Vec3::NEG_Z; positions.len()], positions, indices, ..Shape::default() }
 }
 
 /// A rectangle that faces -Z, as cameras do.
