@@ -57,7 +57,7 @@ __device__ __forceinline__ bool is_private(u32 flags, u64 address, u64 local) {
 }
 
 __device__ __forceinline__ Parcel& parcel_at(u64 address, u32 thread) {
-    return scratch_of(thread).parcels[u32(address) / 4 % 7];
+    return scratch_of(thread).parcels[u32(address) / 4 % 13];
 }
 
 // The site of a fault of this pixel that was stored next to the address: an accumulation buffer.
@@ -79,15 +79,15 @@ RUNTIME u32 hotpixel_arrive(u32 site, u32 bits, u64 address, u32 flags, u64 loca
     bool is_boxed = (bits & ~SITE) == MADE_NAN && (bits & SITE) - 1 < control().site_count - 1;
     u32 copied = is_nan ? COPIED_NAN : COPIED_INF;
     if (is_private(flags, address, local)) {
-        bool carries_tag = control().threads[thread].carries_tag;
-        if (carries_tag && is_boxed) return bits;
+        u32 carried = control().threads[thread].carried;
+        if (carried && is_boxed) return bits;
         Parcel parcel = parcel_at(address, thread);
         if (parcel.signature == signature(thread) + u32(address) && is_nan_tag(parcel.tag) == is_nan) {
             return parcel.tag;
         }
         // Code that copies a struct as integers moves a value without telling us.
-        u32 last = scratch_of(thread).last_parcel_tag;
-        if (carries_tag && (flags & IS_FLOAT || !is_nan) && is_nan_tag(last) == is_nan) return last;
+        u32 last = scratch_of(thread).last_parcel_tags[is_nan];
+        if (carried >> is_nan & 1 && (flags & IS_FLOAT || !is_nan)) return last;
         if (!is_nan) return DELIBERATE_INF;
     } else if (u32 first_site = is_boxed ? bits & SITE : site_stored_near(address, is_nan ? NAN_ : INF, thread)) {
         return copied | first_site;
@@ -119,7 +119,10 @@ RUNTIME void hotpixel_leave(u32 tag, u32 second, u32 third, u32 fourth, u64 addr
         u32 site = tag & SITE, kind = is_nan_tag(tag) ? NAN_ : INF;
         if (stays_private && tag > CLEAN) {
             parcel_at(address, thread) = {signature(thread) + u32(address), tag};
-            if (site) scratch_of(thread).last_parcel_tag = tag, control().threads[thread].carries_tag = 1;
+            if (site) {
+                scratch_of(thread).last_parcel_tags[kind == NAN_] = tag;
+                control().threads[thread].carried |= 1 << (kind == NAN_);
+            }
         } else if (site && site < control().site_count && (tag > MADE_INF || flags & COPIES_COUNT)) {
             // The lanes of one vector mostly share a fault, which is one event.
             u32 key = place_and_kind(site, kind);

@@ -43,7 +43,8 @@ struct Watch {
 
 // Cleared before each launch.
 struct Thread {
-    u8 trace_depth, stopped, carries_tag, unused;
+    u8 trace_depth, stopped;
+    u8 carried, unused;  // bit n: Scratch::last_parcel_tags[n] has been written
     u32 loop_ticks;
 };
 
@@ -68,8 +69,9 @@ struct Parcel {
 struct alignas(32) Scratch {
     u8 atomic_operand[32];
     Note notes[6];
-    Parcel parcels[7];
-    u32 last_parcel_tag, outermost_loop;
+    Parcel parcels[13];
+    u32 last_parcel_tags[2];  // of an Inf and of a NaN
+    u32 outermost_loop;
 };
 
 struct Range {
@@ -97,7 +99,7 @@ struct Control {
 
 static_assert(sizeof(Sighting) == 20 && sizeof(Detail) == 72 && sizeof(Pixel) == 16, "");
 static_assert(sizeof(FirstHit) == 36 && sizeof(Thread) == 8 && sizeof(Context) == 16, "");
-static_assert(sizeof(Scratch) == 288 && sizeof(Control) == 432, "");
+static_assert(sizeof(Scratch) == 352 && sizeof(Control) == 432, "");
 
 // The linker puts the control block's address in place of the symbol.
 __device__ __forceinline__ Control& control() {

@@ -1,6 +1,7 @@
 //! The steps from a parsed module to an instrumented one.
 
 use hotpixel_overlays::Kind;
+use hotpixel_ptx::dwarf::{DebugInfo, fill_inlining_chains};
 use hotpixel_ptx::{Function, Item, Module, Name};
 use rustc_hash::FxHashSet;
 
@@ -18,7 +19,9 @@ pub fn rewrite(
     sites: &mut Sites,
     needs: &mut Needs,
 ) -> Result<()> {
-    hotpixel_ptx::dwarf::fill_inlining_chains(module);
+    // Damaged DWARF costs only precision.
+    let debug_info = DebugInfo::read(module).unwrap_or_default();
+    fill_inlining_chains(module, &debug_info);
     let mut lines = Lines::new(std::mem::take(&mut module.locations), options.module_name);
     let mut shapes = Shapes::default();
     for function in module.functions_mut() {
@@ -27,6 +30,8 @@ pub fn rewrite(
         prepare::split_registers::run(function);
         prepare::expand_guards::run(function);
         prepare::fold_calls::run(function, &mut shapes);
+        let scopes = debug_info.functions.get(&function.name).map_or(&[][..], Vec::as_slice);
+        prepare::split_frames::run(function, scopes);
     }
     prepare::inline_calls::run(module, &shapes, &mut lines);
     link::remove_unused(module, options.whole_pipeline);

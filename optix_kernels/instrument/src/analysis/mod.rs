@@ -2,8 +2,6 @@
 
 mod calls;
 mod definitions;
-mod frame;
 
 pub use calls::CallGraph;
 pub use definitions::Definitions;
-pub use frame::{FrameObjects, object_start};

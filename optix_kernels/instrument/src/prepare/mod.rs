@@ -9,6 +9,7 @@ pub mod fold_calls;
 pub mod inline_calls;
 pub mod merge_blocks;
 pub mod promote_slots;
+pub mod split_frames;
 pub mod split_registers;
 
 use hotpixel_ptx::{Instruction, Operand, Type};

@@ -1,43 +1,40 @@
 //! Moves stack slots that are only ever accessed at fixed addresses into registers.
 //!
 //! A `-G` build keeps every struct and reference on the stack, where the origin of a pointer or of a NaN would
-//! be lost. An object stays in memory if its address is used for anything but a fixed access inside it.
+//! be lost. A variable stays in memory if its address is used for anything but a fixed access inside it.
 //!
 //! A reference is a slot that is stored once, with the address of another. The search assumes that such a slot
 //! will be promoted, so that accesses through it count as fixed, and starts again without it if it was wrong.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use compact_str::format_compact;
-use hotpixel_ptx::{AccessKind, Function, Instruction, MemoryAccess, Operand, RegId, Statement, Type};
+use hotpixel_ptx::{
+    AccessKind, Function, Instruction, MemoryAccess, Name, Operand, RegId, Space, Statement, Type,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{bits_type, copy};
-use crate::analysis::{Definitions, FrameObjects, object_start};
+use crate::analysis::Definitions;
 
 /// A `.local` variable and an offset in it.
 type Slot<'a> = (&'a str, i64);
 
-#[derive(Clone)]
-struct Address<'a> {
-    slot: Slot<'a>,
-    object: Range<i64>,
-}
+/// The size in bytes of each `.local` variable.
+type Sizes = FxHashMap<Name, i64>;
 
 /// After so many wrong guesses, no slot is taken for a reference.
-const MAX_GUESSES: usize = 6;
+const MAX_GUESSES: usize = 16;
 
 pub fn run(function: &mut Function) {
-    if function.variables().next().is_none() {
-        return;
-    }
-    let Some(body) = function.body.take() else { return };
+    let locals = function.variables().filter(|variable| variable.space == Space::Local);
+    let sizes: Sizes =
+        locals.map(|local| (local.name.clone(), local.size_bytes().min(1 << 40) as i64)).collect();
+    let Some(body) = function.body.take_if(|_| !sizes.is_empty()) else { return };
     let definitions = Definitions::new(function, &body);
-    let objects = FrameObjects::new(&body, &definitions);
     let mut not_references = Some(FxHashSet::default());
     for guess in 1.. {
-        let mut search = Search::new(function, &definitions, &objects, not_references.as_ref());
+        let mut search = Search::new(function, &definitions, &sizes, not_references.as_ref());
         search.scan(&body);
         let promoted = search.promotable();
         let sound = |slot: &Slot| promoted.contains_key(slot) && search.slots[slot].stores == 1;
@@ -45,9 +42,9 @@ pub fn run(function: &mut Function) {
         if wrong.is_empty() {
             let Search { addresses, in_memory, slots, .. } = search;
             let left = slots.keys().filter(|slot| !promoted.contains_key(slot)).map(|slot| slot.0);
-            let needed = left.chain(in_memory.iter().map(|address| address.slot.0)).collect();
+            let needed = left.chain(in_memory).collect();
             function.body =
-                Some(Rewrite { function, objects: &objects, addresses, promoted, needed }.apply(&body));
+                Some(Rewrite { function, sizes: &sizes, addresses, promoted, needed }.apply(&body));
             return;
         }
         not_references.iter_mut().for_each(|known| known.extend(&wrong));
@@ -65,24 +62,22 @@ struct Uses {
 struct Search<'s, 'a> {
     function: &'s Function,
     definitions: &'s Definitions<'a>,
-    objects: &'s FrameObjects,
+    sizes: &'s Sizes,
     not_references: Option<&'s FxHashSet<Slot<'a>>>,
-    addresses: FxHashMap<RegId, Address<'a>>,
-    references: FxHashMap<Slot<'a>, Address<'a>>,
+    addresses: FxHashMap<RegId, Slot<'a>>,
+    references: FxHashMap<Slot<'a>, Slot<'a>>,
     slots: BTreeMap<Slot<'a>, Uses>,
-    in_memory: Vec<Address<'a>>,
+    in_memory: FxHashSet<&'a str>,
 }
 
 fn address_of<'a>(
     operand: &'a Operand,
-    objects: &FrameObjects,
-    known: &FxHashMap<RegId, Address<'a>>,
-) -> Option<Address<'a>> {
+    sizes: &Sizes,
+    known: &FxHashMap<RegId, Slot<'a>>,
+) -> Option<Slot<'a>> {
     match operand {
-        Operand::Symbol(name, offset) => {
-            Some(Address { slot: (name, *offset), object: objects.whole(name)? })
-        }
-        _ => known.get(&operand.register()?).cloned(),
+        Operand::Symbol(name, offset) => sizes.contains_key(name).then_some((name, *offset)),
+        _ => known.get(&operand.register()?).copied(),
     }
 }
 
@@ -90,15 +85,15 @@ impl<'s, 'a> Search<'s, 'a> {
     fn new(
         function: &'s Function,
         definitions: &'s Definitions<'a>,
-        objects: &'s FrameObjects,
+        sizes: &'s Sizes,
         not_references: Option<&'s FxHashSet<Slot<'a>>>,
     ) -> Self {
         let (addresses, references, slots, in_memory) = Default::default();
-        Self { function, definitions, objects, not_references, addresses, references, slots, in_memory }
+        Self { function, definitions, sizes, not_references, addresses, references, slots, in_memory }
     }
 
-    fn address(&self, operand: &'a Operand) -> Option<Address<'a>> {
-        address_of(operand, self.objects, &self.addresses)
+    fn address(&self, operand: &'a Operand) -> Option<Slot<'a>> {
+        address_of(operand, self.sizes, &self.addresses)
     }
 
     fn scan(&mut self, body: &'a [Statement]) {
@@ -116,7 +111,7 @@ impl<'s, 'a> Search<'s, 'a> {
                     .for_each(|o| o.for_each_leaf(&mut |leaf| escaped.extend(self.address(leaf)))),
                 Some(access) => escaped.extend(self.escaping_through(&access)),
             }
-            self.in_memory.append(&mut escaped);
+            self.in_memory.extend(escaped.into_iter().map(|address| address.0));
         }
     }
 
@@ -126,13 +121,8 @@ impl<'s, 'a> Search<'s, 'a> {
         let mut address = self.address(instruction.operands.get(1)?)?;
         match (instruction.opcode(), instruction.operands.get(2)) {
             ("mov" | "cvta", None) => {}
-            ("add", Some(step)) => {
-                address.slot.1 = address.slot.1.checked_add(self.definitions.integer(step)?)?
-            }
+            ("add", Some(step)) => address.1 = address.1.checked_add(self.definitions.integer(step)?)?,
             _ => return None,
-        }
-        if let Some((depot, start)) = object_start(instruction, self.definitions) {
-            address.object = self.objects.object(depot, start)?;
         }
         self.addresses.insert(result, address);
         Some(())
@@ -142,9 +132,9 @@ impl<'s, 'a> Search<'s, 'a> {
     fn access(&mut self, instruction: &'a Instruction) -> Option<()> {
         let access =
             instruction.access().filter(|a| a.kind != AccessKind::Atomic && !instruction.has("volatile"))?;
-        let Address { slot: (variable, base), object } = self.address(access.base)?;
+        let (variable, base) = self.address(access.base)?;
         let (first, size_bytes) = (base.checked_add(access.offset_bytes)?, access.ty.size_bytes());
-        let inside = first >= object.start && first <= object.end - i64::from(access.size_bytes);
+        let inside = first >= 0 && first <= self.sizes[variable] - i64::from(access.size_bytes);
         let convertible = |value: &Operand| {
             let ty = value.register().map_or(bits_type(size_bytes), |register| self.function[register].ty);
             ty.size_bytes() > 1 && (ty.size_bytes() == size_bytes || !ty.is_float())
@@ -172,15 +162,15 @@ impl<'s, 'a> Search<'s, 'a> {
                 && size_bytes == 8
                 && !self.definitions.varies(register)
             {
-                self.addresses.insert(register, target.clone());
+                self.addresses.insert(register, *target);
             }
         }
         Some(())
     }
 
     /// The addresses that a fixed access moves to where the search cannot follow them.
-    fn escaping_through(&self, access: &MemoryAccess<'a>) -> Vec<Address<'a>> {
-        let Some(Address { slot: (variable, base), .. }) = self.address(access.base) else {
+    fn escaping_through(&self, access: &MemoryAccess<'a>) -> Vec<Slot<'a>> {
+        let Some((variable, base)) = self.address(access.base) else {
             return Vec::new();
         };
         let escaping = |(offset, value): (i64, &'a Operand)| match (
@@ -188,7 +178,7 @@ impl<'s, 'a> Search<'s, 'a> {
             self.references.get(&(variable, base + offset)),
             self.address(value),
         ) {
-            (AccessKind::Load, Some(target), None) => Some(target.clone()),
+            (AccessKind::Load, Some(target), None) => Some(*target),
             (AccessKind::Store, None, stored) => stored,
             _ => None,
         };
@@ -202,15 +192,14 @@ impl<'s, 'a> Search<'s, 'a> {
         let mut covered_to: Slot = ("", 0);
         for (&slot, uses) in &self.slots {
             let end = (slot.0, slot.1 + i64::from(uses.size_bytes));
-            if whole(uses) && covered_to <= slot && self.slots.range(slot..end).nth(1).is_none() {
+            if whole(uses)
+                && !self.in_memory.contains(slot.0)
+                && covered_to <= slot
+                && self.slots.range(slot..end).nth(1).is_none()
+            {
                 promoted.insert(slot, uses.size_bytes);
             }
             covered_to = covered_to.max(end);
-        }
-        for Address { slot: (variable, _), object } in &self.in_memory {
-            let inside: Vec<Slot> =
-                promoted.range((*variable, object.start)..(*variable, object.end)).map(|(s, _)| *s).collect();
-            inside.iter().for_each(|slot| _ = promoted.remove(slot));
         }
         promoted
     }
@@ -218,8 +207,8 @@ impl<'s, 'a> Search<'s, 'a> {
 
 struct Rewrite<'s, 'a> {
     function: &'s mut Function,
-    objects: &'s FrameObjects,
-    addresses: FxHashMap<RegId, Address<'a>>,
+    sizes: &'s Sizes,
+    addresses: FxHashMap<RegId, Slot<'a>>,
     promoted: BTreeMap<Slot<'a>, u32>,
     /// The variables of which something stays in memory.
     needed: FxHashSet<&'a str>,
@@ -227,8 +216,8 @@ struct Rewrite<'s, 'a> {
 
 impl<'a> Rewrite<'_, 'a> {
     fn is_gone(&self, operand: &'a Operand) -> bool {
-        address_of(operand, self.objects, &self.addresses)
-            .is_some_and(|address| !self.needed.contains(address.slot.0))
+        address_of(operand, self.sizes, &self.addresses)
+            .is_some_and(|address| !self.needed.contains(address.0))
     }
 
     fn apply(self, body: &'a [Statement]) -> Vec<Statement> {
@@ -240,7 +229,7 @@ impl<'a> Rewrite<'_, 'a> {
             let instruction = match statement {
                 Statement::Instruction(instruction) => instruction,
                 Statement::Declare(v)
-                    if self.objects.whole(&v.name).is_some() && !self.needed.contains(&*v.name) =>
+                    if self.sizes.contains_key(&v.name) && !self.needed.contains(&*v.name) =>
                 {
                     continue;
                 }
@@ -251,7 +240,7 @@ impl<'a> Rewrite<'_, 'a> {
             };
             let fixed = instruction
                 .access()
-                .and_then(|a| Some((a, address_of(a.base, self.objects, &self.addresses)?.slot)));
+                .and_then(|a| Some((a, address_of(a.base, self.sizes, &self.addresses)?)));
             let register_at = |(variable, base): Slot<'a>, offset: i64| {
                 registers.get(&(variable, base.wrapping_add(offset))).copied()
             };

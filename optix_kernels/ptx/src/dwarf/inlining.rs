@@ -6,11 +6,7 @@ use super::{DebugInfo, Scope};
 use crate::{Location, LocationId, Locations, Module};
 
 /// Gives each location the chain that `-lineinfo` would have. DWARF that cannot be read changes nothing.
-pub fn fill_inlining_chains(module: &mut Module) {
-    if !module.sections.iter().any(|section| section.name == ".debug_info") {
-        return;
-    }
-    let info = DebugInfo::read(module).unwrap_or_default();
+pub fn fill_inlining_chains(module: &mut Module, info: &DebugInfo) {
     let mut locations = std::mem::take(&mut module.locations);
     for function in module.functions_mut() {
         let (Some(scopes), Some(body)) = (info.functions.get(&function.name), &mut function.body) else {

@@ -83,8 +83,8 @@ fn needs_guard(access: &MemoryAccess, origins: &Origins) -> bool {
         Origin::Object(object) => {
             object.offset_bytes.and_then(|at| at.checked_add(access.offset_bytes)).is_none_or(|first| {
                 let size = i64::from(access.size_bytes);
-                first < object.bytes.start
-                    || first > object.bytes.end - size
+                first < 0
+                    || first > object.size_bytes - size
                     || first % size != 0
                     || i64::from(object.align_bytes) < size
             })
@@ -178,9 +178,7 @@ impl<'b> Guards<'_, '_, '_, 'b> {
             let scratch = rewriter.scratch();
             let base = rewriter.generic_address(space_of(access, object), &base.into(), 0);
             let home: [Operand; 2] = match object {
-                Some(object) => {
-                    [start_of(rewriter, object, None).into(), (object.bytes.end - object.bytes.start).into()]
-                }
+                Some(object) => [start_of(rewriter, object, None).into(), object.size_bytes.into()],
                 None if access.space == Some(Space::Local) => [scratch.into(), 0.into()],
                 None => [root.into(), 0.into()],
             };
@@ -202,12 +200,7 @@ impl<'b> Guards<'_, '_, '_, 'b> {
     ) -> RegId {
         let start = start_of(self.rewriter, object, space_of(access, Some(object)));
         let offset = self.offset(base, first, start);
-        self.rewriter.test(
-            "ge.u64",
-            offset,
-            (object.bytes.end - object.bytes.start - span_bytes + 1).max(0),
-            None,
-        )
+        self.rewriter.test("ge.u64", offset, (object.size_bytes - span_bytes + 1).max(0), None)
     }
 
     fn leaves_stack(&mut self, address: RegId) -> RegId {
@@ -286,15 +279,11 @@ fn space_of(access: &MemoryAccess, object: Option<&Object>) -> Option<Space> {
 
 /// The object's first address in `space`.
 fn start_of(rewriter: &mut Rewriter, object: &Object, space: Option<Space>) -> RegId {
-    let mut variable = rewriter.generic_address(
-        Some(object.space).filter(|_| space.is_none()),
-        &(&object.variable).into(),
-        0,
-    );
-    if (object.space, space) == (Space::Global, None) {
-        variable = rewriter.compute(Type::B64, "cvta.global.u64", [variable.into()]);
+    let start = rewriter.compute(Type::B64, "mov.u64", [(&object.variable).into()]);
+    match space {
+        Some(_) => start,
+        None => rewriter.compute(Type::B64, &format!("cvta.{}.u64", object.space.name()), [start.into()]),
     }
-    rewriter.generic_address(None, &variable.into(), object.bytes.start)
 }
 
 /// The start and size of the root's allocation; the size is 0 if the table's slot holds another.

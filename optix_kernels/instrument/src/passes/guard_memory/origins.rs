@@ -1,15 +1,13 @@
 //! Where each pointer came from.
 //!
 //! An access is judged against the allocation of its pointer's *root*: the value, loaded or passed in, that
-//! arithmetic then moved. A pointer into a variable or a stack object needs no root, since its bounds are known
+//! arithmetic then moved. A pointer into a variable, on the stack or not, needs no root, since its bounds are known
 //! here. The analysis ignores the order of instructions; [`super::roots`] follows the roots at run time.
-
-use std::ops::Range;
 
 use hotpixel_ptx::{Instruction, Name, Operand, Parameter, RegId, Space, Statement};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Definitions, FrameObjects, object_start};
+use crate::analysis::Definitions;
 use crate::intrinsics::returns_internal_pointer;
 use crate::passes::Rewriter;
 
@@ -33,8 +31,7 @@ pub struct Object {
     pub variable: Name,
     pub space: Space,
     pub align_bytes: u32,
-    /// The object's bytes in the variable.
-    pub bytes: Range<i64>,
+    pub size_bytes: i64,
     /// Where in the variable the pointer is, if that is fixed.
     pub offset_bytes: Option<i64>,
 }
@@ -53,7 +50,7 @@ pub enum Parents<'a> {
 pub struct Origins<'a> {
     of_register: Vec<Origin>,
     variables: FxHashMap<Name, Object>,
-    frame: FrameObjects,
+
     pub definitions: &'a Definitions<'a>,
 }
 
@@ -63,7 +60,7 @@ impl<'a> Origins<'a> {
         let mut origins = Self {
             of_register: vec![Origin::Unset; function.registers.len()],
             variables: mentioned_variables(rewriter, body),
-            frame: FrameObjects::new(body, definitions),
+
             definitions,
         };
         for parameter in &function.parameters {
@@ -82,11 +79,7 @@ impl<'a> Origins<'a> {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &(register, instruction) in &writes {
-                let joined = join(
-                    &origins.of_register[register.index()],
-                    origins.result(instruction),
-                    &origins.variables,
-                );
+                let joined = join(&origins.of_register[register.index()], origins.result(instruction));
                 changed |= joined != origins.of_register[register.index()];
                 origins.of_register[register.index()] = joined;
             }
@@ -154,7 +147,7 @@ impl<'a> Origins<'a> {
         match self.parents(instruction) {
             Parents::One(parent) => self.moved(self.of(parent), instruction),
             Parents::Either(..) => Origin::Rooted,
-            Parents::Chosen(a, b, _) => join(&self.of(a), self.of(b), &self.variables),
+            Parents::Chosen(a, b, _) => join(&self.of(a), self.of(b)),
             Parents::None => match instruction.opcode() {
                 "cvt" | "mul" | "shl" | "shr" | "div" | "rem" | "bfe" => Origin::Integer,
                 "sub" => Origin::Distance,
@@ -181,11 +174,6 @@ impl<'a> Origins<'a> {
         };
         object.offset_bytes =
             object.offset_bytes.zip(step).and_then(|(offset, step)| offset.checked_add(step));
-        if let Some(bytes) = object_start(instruction, self.definitions)
-            .and_then(|(depot, start)| self.frame.object(depot, start))
-        {
-            object.bytes = bytes;
-        }
         Origin::Object(object)
     }
 
@@ -228,7 +216,7 @@ fn mentioned_variables(rewriter: &Rewriter, body: &[Statement]) -> FxHashMap<Nam
         variable: variable.name.clone(),
         space: variable.space,
         align_bytes: variable.align.or(variable.ty.map(|ty| ty.size_bytes())).unwrap_or(1),
-        bytes: 0..variable.size_bytes().min(1 << 40) as i64,
+        size_bytes: variable.size_bytes().min(1 << 40) as i64,
         offset_bytes: Some(0),
     };
     variables
@@ -239,13 +227,12 @@ fn mentioned_variables(rewriter: &Rewriter, body: &[Statement]) -> FxHashMap<Nam
 }
 
 /// The origin of a register that gets values of both origins.
-fn join(a: &Origin, b: Origin, variables: &FxHashMap<Name, Object>) -> Origin {
+fn join(a: &Origin, b: Origin) -> Origin {
     match (a, b) {
         (Origin::Unset, b) => b,
         (a, Origin::Unset) => a.clone(),
         (a, b) if *a == b => b,
         (Origin::Object(a), Origin::Object(b)) if a.variable == b.variable => Origin::Object(Object {
-            bytes: if a.bytes == b.bytes { b.bytes } else { variables[&a.variable].bytes.clone() },
             offset_bytes: a.offset_bytes.filter(|_| a.offset_bytes == b.offset_bytes),
             ..a.clone()
         }),
