@@ -6,6 +6,8 @@ use hotpixel_overlays::{counted, grouped, printable};
 
 const STEPS_BEFORE: usize = 30;
 const STEPS_AFTER: usize = 8;
+/// Of a step that assigns more, as at the start of a function, only those that the listed lines name are shown.
+const MAX_ASSIGNED: usize = 6;
 const MAX_RAYS: usize = 40;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,11 +22,13 @@ enum Style {
 
 /// Lists only the steps around the first fault, or else the first of the user's code.
 pub fn describe(trace: &Trace, colour: bool) -> String {
-    Page { trace, colour, text: String::new() }.write(&telling_steps(trace))
+    let steps = telling_steps(trace);
+    let code = steps.iter().map(|&step| trace.text_of(trace.line_of(step))).collect();
+    Page { trace, colour, code: Some(code), text: String::new() }.write(&steps)
 }
 
 pub fn describe_every_step(trace: &Trace, colour: bool) -> String {
-    Page { trace, colour, text: String::new() }.write(&Vec::from_iter(0..trace.steps.len()))
+    Page { trace, colour, code: None, text: String::new() }.write(&Vec::from_iter(0..trace.steps.len()))
 }
 
 /// The user's steps, and those of the failing call, from the ray before the first fault to the ray after it.
@@ -49,6 +53,8 @@ fn telling_steps(trace: &Trace) -> Vec<usize> {
 struct Page<'a> {
     trace: &'a Trace,
     colour: bool,
+    /// The text of the listed lines; `None` if every variable is to be shown.
+    code: Option<String>,
     text: String,
 }
 
@@ -112,13 +118,19 @@ impl Page<'_> {
         let gutter = format!("{}{:>5} | ", if is_fault { '>' } else { ' ' }, line.number);
         self.line(&[
             (if is_fault { Style::Bad } else { Style::Faint }, &gutter),
-            (Style::Plain, trace.text_of(line).trim()),
+            (Style::Plain, trace.text_of(line).trim_end()),
         ]);
+        let indent: String = trace.text_of(line).chars().take_while(|c| c.is_whitespace()).collect();
+        let indent = format!("       | {indent}    ");
         for computed in &step.computed {
-            self.value("       |     ", &computed.expression(), &computed.result);
+            self.value(&indent, &computed.expression(), &computed.result);
         }
+        let is_crowded = trace.assigned_at(index).count() > MAX_ASSIGNED;
         for (variable, value) in trace.assigned_at(index) {
-            self.value("       |     ", &variable.name, value);
+            let is_named = self.code.as_ref().is_none_or(|code| code.contains(&variable.name));
+            if !is_crowded || is_named || value.flaw.is_some() {
+                self.value(&indent, &variable.name, value);
+            }
         }
     }
 

@@ -91,13 +91,14 @@ impl<'a> Cutter<'a> {
             name: function.name.clone(),
             role,
             register_count: function.registers.len(),
+            stack_bytes: lowering.stack.size_bytes,
             parameters: lowering.carriers(program, &function.parameters),
             returns: lowering.carriers(program, &function.returns),
             scopes: Vec::new(),
             variables: Vec::new(),
         };
         let mut moves = FxHashMap::<_, Vec<_>>::default();
-        let mut home_of = |storage| Home::of(storage, |symbol| lowering.address_of(program, symbol));
+        let mut home_of = |storage| lowering.home(program, storage);
         for scope in scopes {
             let first = routine.variables.len();
             for variable in &scope.variables {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use hotpixel_ptx::{Name, RegId, Type};
 
 use crate::plan::Places;
-use hotpixel_ptx::dwarf::{Shape, Storage};
+use hotpixel_ptx::dwarf::Shape;
 
 #[derive(Default)]
 pub struct Program {
@@ -36,6 +36,8 @@ pub struct Routine {
     pub name: Name,
     pub role: Role,
     pub register_count: usize,
+    /// Of all its `.local` variables together.
+    pub stack_bytes: u64,
     pub parameters: Vec<Carrier>,
     pub returns: Vec<Carrier>,
     /// As in [`hotpixel_ptx::dwarf::Scope`]; empty without `-G`.
@@ -69,24 +71,13 @@ pub struct Variable {
     pub home: Option<Home>,
 }
 
-/// A [`Storage`] whose symbol has its made-up address.
+/// Where a variable lives.
 #[derive(Debug, Clone, Copy)]
 pub enum Home {
-    Register(RegId),
-    Memory { symbol: u64, offset_bytes: u64 },
-    Constant(u64),
-}
-
-impl Home {
-    pub fn of(storage: &Storage, address_of: impl FnOnce(&str) -> u64) -> Self {
-        match *storage {
-            Storage::Register(register) => Self::Register(register),
-            Storage::Memory { ref symbol, offset_bytes } => {
-                Self::Memory { symbol: address_of(symbol), offset_bytes }
-            }
-            Storage::Constant(bits) => Self::Constant(bits),
-        }
-    }
+    /// In a register, or nowhere since it is a constant.
+    Value(Source),
+    /// In memory at this address.
+    At(Source),
 }
 
 pub struct Segment {
@@ -135,16 +126,11 @@ pub enum Action {
     },
     /// An OptiX call that runs no program.
     Intrinsic(Name),
-    AddressOfStack {
-        symbol: u64,
-        size_bytes: u64,
-    },
+    /// The output is the device's address for the input, a [`Source::Stack`].
+    AddressOfStack,
     AddressOfText(Arc<[u8]>),
     /// `cvta`
-    ConvertAddress {
-        is_local: bool,
-        to_generic: bool,
-    },
+    ConvertAddress,
     Load(Access),
     Store(Access),
     Atomic(Access),
@@ -178,10 +164,9 @@ pub enum Action {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Access {
-    pub base: Input,
+    pub base: Source,
     pub offset_bytes: u64,
     pub lane_bytes: u8,
-    pub space: Option<hotpixel_ptx::Space>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -194,6 +179,8 @@ pub struct Input {
 pub enum Source {
     Register(RegId),
     Constant(u64),
+    /// The made-up address of this offset in the running function's stack.
+    Stack(u64),
     Unknown,
 }
 

@@ -5,10 +5,9 @@
 
 use hotpixel_overlays::Kind;
 use hotpixel_overlays::trace::{Computed, Value};
-use hotpixel_ptx::{Space, Type};
+use hotpixel_ptx::Type;
 
 use super::faults::Event;
-use super::frame::StackVariable;
 use super::machine::Machine;
 use super::shadow::{Datum, flaw_in, is_same_value};
 use crate::program::{Access, Action, Input, Op, Output, Source};
@@ -25,21 +24,12 @@ impl<'a> Machine<'a> {
                 self.hand_over(&op.inputs);
                 self.take_from_optix(op, record, name);
             }
-            Action::AddressOfStack { symbol, size_bytes } => {
-                if let Some(local_address) = self.take_address(op, record) {
-                    let variables = &mut self.frame().stack_variables;
-                    variables.retain(|variable| variable.symbol != *symbol);
-                    variables.push(StackVariable { symbol: *symbol, local_address, size_bytes: *size_bytes });
-                    self.clear_fresh_stack();
-                }
-            }
+            Action::AddressOfStack => self.learn_stack_address(op, record),
             Action::AddressOfText(text) => {
                 let address = self.take_address(op, record);
                 self.texts.extend(address.map(|address| (address, text.clone())));
             }
-            Action::ConvertAddress { is_local, to_generic } => {
-                self.convert(op, record, *is_local, *to_generic)
-            }
+            Action::ConvertAddress => self.convert(op, record),
             Action::Load(access) => self.load(op, record, access),
             Action::Store(access) => self.store(op, access),
             Action::Atomic(access) => {
@@ -140,33 +130,28 @@ impl<'a> Machine<'a> {
         record.value(op.outputs.first()?)
     }
 
-    fn convert(&mut self, op: &Op, record: Record, is_local: bool, to_generic: bool) {
-        let source = op.inputs.first().and_then(|&input| self.read(input));
-        let Some((from, to)) = source.map(|datum| datum.bits).zip(self.take_address(op, record)) else {
-            return;
-        };
-        if is_local {
-            self.frame().generic_from_local =
-                if to_generic { to.wrapping_sub(from) } else { from.wrapping_sub(to) };
-            self.clear_fresh_stack();
-        } else if let Some(text) = self.texts.get(&from) {
-            self.texts.insert(to, text.clone());
-        }
-    }
-
-    /// What earlier frames left on the stack must not pass for this one's variables.
-    fn clear_fresh_stack(&mut self) {
-        for frame in self.frames.last().filter(|frame| !frame.has_written_stack).into_iter() {
-            for variable in &frame.stack_variables {
-                self.shadow.forget(frame.address_of(variable.symbol), variable.size_bytes);
+    fn learn_stack_address(&mut self, op: &Op, record: Record) {
+        if let (Some(on_device), Source::Stack(offset)) = (self.take_address(op, record), op.inputs[0].source)
+        {
+            let (start, size_bytes) = (self.frame().stack_address, self.frame().routine.stack_bytes);
+            if offset < size_bytes {
+                self.shadow.add_alias(on_device, start + offset, size_bytes - offset);
             }
         }
     }
 
-    /// The generic address; `None` if it is unknown, or the checks kept the access from happening.
+    fn convert(&mut self, op: &Op, record: Record) {
+        let source = op.inputs.first().and_then(|&input| self.read(input));
+        if let (Some(Datum { bits: from, .. }), Some(to)) = (source, self.take_address(op, record)) {
+            self.shadow.copy_alias(from, to);
+            self.texts.extend(self.texts.get(&from).map(|text| (to, text.clone())));
+        }
+    }
+
+    /// `None` if it is unknown, or the checks kept the access from happening.
     fn checked_address(&mut self, op: &Op, access: &Access) -> Option<u64> {
-        let addresses @ [_, generic] = self.frame().address(access)?;
-        (access.space == Some(Space::Param) || self.faults.allows(op, addresses)).then_some(generic)
+        let address = self.frame().whole(access.base)?.bits.wrapping_add(access.offset_bytes);
+        self.faults.allows(op, address).then_some(address)
     }
 
     fn load(&mut self, op: &Op, record: Record, access: &Access) {
@@ -189,9 +174,7 @@ impl<'a> Machine<'a> {
 
     fn store(&mut self, op: &Op, access: &Access) {
         let Some(first) = self.checked_address(op, access) else { return };
-        let is_parameter = access.space == Some(Space::Param);
-        let is_private = is_parameter || self.frames.iter().any(|frame| frame.holds(first));
-        self.frame().has_written_stack |= !is_parameter;
+        let is_private = self.shadow.is_private(first);
         if !is_private {
             self.escape(&op.inputs);
         }
@@ -206,7 +189,6 @@ impl<'a> Machine<'a> {
     }
 
     fn resume(&mut self, op: &Op, record: Record) {
-        self.frame().has_written_stack = true;
         let waited = self.frame().waiting.take();
         if let Some(trace) = waited.filter(|op| matches!(op.action, Action::TraceRay)) {
             self.ray_returned(trace);

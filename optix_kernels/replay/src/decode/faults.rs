@@ -111,23 +111,20 @@ impl<'a> FaultSearch<'a> {
     }
 
     /// Notes an access, and tells whether it reached memory: one out of bounds reads zero and writes nothing.
-    pub fn allows(&mut self, op: &Op, addresses: [u64; 2]) -> bool {
+    pub fn allows(&mut self, op: &Op, address: u64) -> bool {
         let mut is_allowed = true;
         for (sought, &is_here) in self.sought.iter_mut().zip(&self.is_here) {
             let Observed::Access(access) = sought.observed else { continue };
             let op = std::ptr::from_ref(op);
-            if addresses.contains(&access.address) {
+            if address == access.address {
                 sought.rate(if is_here { Match::Certain } else { Match::Likely }, self.now);
                 if is_here && !sought.culprits.contains(&op) {
                     sought.culprits.push(op);
                 }
             }
-            let fits = |address: u64| {
-                address.wrapping_sub(access.start).saturating_add(access.size_bytes.into())
-                    <= access.extent_bytes
-            };
+            let end = address.wrapping_sub(access.start).saturating_add(access.size_bytes.into());
             let is_culprit = sought.fault.kind == Kind::OutOfBounds && sought.culprits.contains(&op);
-            is_allowed &= !is_culprit || addresses.into_iter().any(fits);
+            is_allowed &= !is_culprit || end <= access.extent_bytes;
         }
         is_allowed
     }

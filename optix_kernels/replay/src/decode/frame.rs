@@ -1,20 +1,17 @@
 //! The state of one activation of a probed function.
 
-use hotpixel_ptx::{RegId, Space};
+use hotpixel_ptx::{RegId, Type};
 
 use super::rays::OpenRay;
 use super::shadow::{Datum, Shadow, truncate};
-use crate::program::{Access, Carrier, Home, Input, Op, Position, Routine, Source};
+use crate::program::{Carrier, Home, Input, Op, Position, Routine, Source};
 
 pub struct Frame<'a> {
     pub routine: &'a Routine,
     registers: Vec<Option<Datum>>,
     /// Where each of the routine's variables now lives.
     pub homes: Vec<Option<Home>>,
-    pub stack_variables: Vec<StackVariable>,
-    /// What turns a local address into a generic one. The shadow is indexed by generic addresses.
-    pub generic_from_local: u64,
-    pub has_written_stack: bool,
+    pub stack_address: u64,
     /// The call or trace that has not come back yet.
     pub waiting: Option<&'a Op>,
     /// Whether the frame below is waiting for this one's results.
@@ -25,21 +22,13 @@ pub struct Frame<'a> {
     pub position: Option<Position>,
 }
 
-pub struct StackVariable {
-    pub symbol: u64,
-    pub local_address: u64,
-    pub size_bytes: u64,
-}
-
 impl<'a> Frame<'a> {
-    pub fn new(routine: &'a Routine, generic_from_local: u64) -> Self {
+    pub fn new(routine: &'a Routine) -> Self {
         Self {
             routine,
             registers: vec![None; routine.register_count],
             homes: routine.variables.iter().map(|variable| variable.home).collect(),
-            stack_variables: Vec::new(),
-            generic_from_local,
-            has_written_stack: false,
+            stack_address: 0,
             waiting: None,
             is_awaited: false,
             ray: None,
@@ -65,26 +54,16 @@ impl<'a> Frame<'a> {
             Source::Constant(bits) => {
                 Some(Datum { bits: truncate(bits, input.ty.size_bytes()), made_at: now })
             }
+            Source::Stack(offset) => {
+                Some(Datum { bits: self.stack_address.wrapping_add(offset), made_at: now })
+            }
             Source::Unknown => None,
         }
     }
 
-    /// The address as the instruction has it, and as a generic one.
-    pub fn address(&self, access: &Access) -> Option<[u64; 2]> {
-        let address = self.read(access.base, 0)?.bits.wrapping_add(access.offset_bytes);
-        let is_local =
-            access.space == Some(Space::Local) && matches!(access.base.source, Source::Register(_));
-        Some([address, address.wrapping_add(if is_local { self.generic_from_local } else { 0 })])
-    }
-
-    /// The generic address of a symbol, or its made-up one if the code never took its address.
-    pub fn address_of(&self, symbol: u64) -> u64 {
-        let variable = self.stack_variables.iter().find(|variable| variable.symbol == symbol);
-        variable.map_or(symbol, |variable| variable.local_address.wrapping_add(self.generic_from_local))
-    }
-
-    pub fn holds(&self, address: u64) -> bool {
-        self.stack_variables.iter().any(|it| address.wrapping_sub(self.address_of(it.symbol)) < it.size_bytes)
+    /// All 64 bits; a constant has no origin.
+    pub fn whole(&self, source: Source) -> Option<Datum> {
+        self.read(Input { source, ty: Type::B64 }, u32::MAX)
     }
 
     /// A scalar argument or result.

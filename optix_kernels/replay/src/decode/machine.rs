@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::faults::FaultSearch;
 use super::frame::Frame;
-use super::shadow::{Datum, Shadow};
+use super::shadow::{Datum, Shadow, stack_address};
 use super::timeline::Timeline;
 use crate::program::{Action, Op, Output, Program, Role, Routine};
 use crate::recording::Record;
@@ -88,8 +88,7 @@ impl<'a> Machine<'a> {
     }
 
     fn enter(&mut self, routine: &'a Routine) {
-        let generic_from_local = self.frames.last().map_or(0, |frame| frame.generic_from_local);
-        let mut frame = Frame::new(routine, generic_from_local);
+        let mut frame = Frame::new(routine);
         match routine.role {
             Role::RayGeneration => self.unwind_to(0),
             Role::ClosestHit | Role::Miss | Role::OtherProgram => {
@@ -98,6 +97,9 @@ impl<'a> Machine<'a> {
             }
             Role::Function | Role::Helper => self.pass_arguments(&mut frame),
         }
+        // What earlier frames left on the stack must not pass for this one's variables.
+        frame.stack_address = stack_address(self.frames.len());
+        self.shadow.forget(frame.stack_address, routine.stack_bytes);
         self.frames.push(frame);
         if routine.role == Role::Miss {
             self.ray_missed();
@@ -128,7 +130,9 @@ impl<'a> Machine<'a> {
     fn unwind_to(&mut self, frame_count: usize) {
         if frame_count < self.frames.len() {
             self.timeline.unwind_to(frame_count, &self.frames, &self.shadow);
-            self.frames.truncate(frame_count);
+            if self.frames.drain(frame_count..).any(|frame| frame.routine.stack_bytes > 0) {
+                self.shadow.drop_aliases(frame_count);
+            }
         }
     }
 }

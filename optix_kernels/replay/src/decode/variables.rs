@@ -8,7 +8,7 @@ use hotpixel_overlays::trace::{self, Change, Value};
 use super::frame::Frame;
 use super::shadow::{Datum, Shadow, as_float, flaw_of, truncate};
 use super::windows::Windows;
-use crate::program::{Home, Variable};
+use crate::program::{Home, Source, Variable};
 use hotpixel_ptx::dwarf::{Row, Scalar};
 
 const MAX_LANES: usize = 8;
@@ -94,7 +94,7 @@ impl State<'_> {
         let shape = &self.frame.routine.variables[index].shape;
         let home = self.frame.homes[index];
         let pointer = home.and_then(|home| self.scalar(home, 0, 8)).map(|pointer| pointer.bits);
-        let pointee = pointer.map(|address| Home::Memory { symbol: address, offset_bytes: 0 });
+        let pointee = pointer.map(|address| Home::At(Source::Constant(address)));
         let own = shape.rows.iter().map(move |row| self.lanes(home, row));
         own.chain(shape.pointee_rows.iter().map(move |row| self.lanes(pointee, row)))
     }
@@ -108,12 +108,12 @@ impl State<'_> {
 
     fn scalar(&self, home: Home, offset_bytes: u64, size_bytes: u32) -> Option<Datum> {
         let whole = match home {
-            Home::Memory { symbol, offset_bytes: start } => {
-                let address = self.frame.address_of(symbol).wrapping_add(start).wrapping_add(offset_bytes);
-                return self.shadow.read(address, size_bytes);
+            Home::At(address) => {
+                return self
+                    .shadow
+                    .read(self.frame.whole(address)?.bits.wrapping_add(offset_bytes), size_bytes);
             }
-            Home::Register(register) => self.frame.register(register)?,
-            Home::Constant(bits) => Datum { bits, made_at: u32::MAX },
+            Home::Value(source) => self.frame.whole(source)?,
         };
         let bits = whole.bits.checked_shr(u32::try_from(offset_bytes).ok()?.checked_mul(8)?)?;
         Some(Datum { bits: truncate(bits, size_bytes), ..whole })

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hotpixel_ptx::dwarf::Storage;
 use hotpixel_ptx::{
     AccessKind, Call, Function, Instruction, MemoryAccess, Module, Name, Operand, Parameter, RegId, Space,
     Type, Variable, demangle,
@@ -9,8 +10,9 @@ use hotpixel_ptx::{
 use rustc_hash::FxHashMap;
 
 use super::library::is_plain_intrinsic;
+use super::stack::Stack;
 use super::{Library, Registers};
-use crate::program::{Access, Action, Carrier, Input, Op, Output, Program, Source};
+use crate::program::{Access, Action, Carrier, Home, Input, Op, Output, Program, Source};
 
 /// Longer constant arrays are tables, not strings.
 const MAX_TEXT_BYTES: u64 = 4096;
@@ -19,6 +21,7 @@ pub struct Lowering<'a> {
     module: &'a Module,
     library: &'a Library<'a>,
     pub registers: Registers,
+    pub stack: Stack<'a>,
     /// The function's own variables and parameters.
     variables: FxHashMap<&'a str, &'a Variable>,
     addresses: FxHashMap<Name, u64>,
@@ -40,6 +43,7 @@ impl<'a> Lowering<'a> {
             module,
             library,
             registers,
+            stack: Stack::new(function),
             variables: parameters.chain(function.variables()).map(|it| (it.name.as_str(), it)).collect(),
             addresses: FxHashMap::default(),
             stored: FxHashMap::default(),
@@ -52,9 +56,12 @@ impl<'a> Lowering<'a> {
             self.call(program, call)
         } else if let Some(access) = instruction.access() {
             self.access(program, instruction, access)
+        } else if let Some((action, offset_bytes)) = self.stack.address_made_by(instruction) {
+            let address = Input { source: Source::Stack(offset_bytes), ty: Type::U64 };
+            Op::new(action, vec![address], self.outputs(instruction))
         } else {
             let (inputs, outputs) = (self.inputs(instruction), self.outputs(instruction));
-            Op::new(self.action(program, instruction, (inputs.len(), outputs.len())), inputs, outputs)
+            Op::new(self.action(instruction, (inputs.len(), outputs.len())), inputs, outputs)
         };
         if !matches!(op.action, Action::Nothing) {
             op.guard = instruction.guard.map(|guard| (self.output(guard.predicate), guard.negated));
@@ -62,18 +69,15 @@ impl<'a> Lowering<'a> {
         op
     }
 
-    fn action(&mut self, program: &mut Program, instruction: &Instruction, counts: (usize, usize)) -> Action {
+    fn action(&self, instruction: &Instruction, counts: (usize, usize)) -> Action {
         let is_wide = instruction.ty().is_some_and(|ty| ty.size_bytes() == 8 && !ty.is_float());
         match (instruction.opcode(), instruction.sources()) {
             ("ret", _) => Action::Return,
             ("trap", _) => Action::Assert,
             ("marker", operands) => marker(&instruction.mnemonic, operands),
-            ("mov" | "cvta", [Operand::Symbol(name, offset)]) => self.address_taken(program, name, *offset),
+            ("mov" | "cvta", [Operand::Symbol(name, offset)]) => self.address_taken(name, *offset),
             ("mov", [_]) if counts == (1, 1) && instruction.ty() != Some(Type::Pred) => Action::Copy,
-            ("cvta", _) => Action::ConvertAddress {
-                is_local: instruction.space() == Some(Space::Local),
-                to_generic: !instruction.has("to"),
-            },
+            ("cvta", _) => Action::ConvertAddress,
             ("add", [Operand::Register(_), Operand::Int(by)]) if is_wide => Action::Offset(*by as u64),
             ("bra" | "brx", _) => Action::Nothing,
             (opcode, _) => Action::Compute {
@@ -83,15 +87,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn address_taken(&mut self, program: &mut Program, name: &str, offset_bytes: i64) -> Action {
-        let stack_variable = self.variables.get(name).filter(|variable| variable.space == Space::Local);
-        let text = || self.module.variables().find(|variable| variable.name == name).and_then(text_of);
-        match (stack_variable.map(|variable| variable.size_bytes()), offset_bytes) {
-            (Some(size_bytes), 0) => {
-                Action::AddressOfStack { symbol: self.address_of(program, name), size_bytes }
-            }
-            (None, 0) if let Some(text) = text() => Action::AddressOfText(text),
-            _ => Action::Compute { operation: name.into(), may_copy: false },
+    fn address_taken(&self, name: &str, offset_bytes: i64) -> Action {
+        let variable = self.module.variables().find(|variable| variable.name == name);
+        match variable.filter(|_| offset_bytes == 0).and_then(text_of) {
+            Some(text) => Action::AddressOfText(text),
+            None => Action::Compute { operation: name.into(), may_copy: false },
         }
     }
 
@@ -111,15 +111,11 @@ impl<'a> Lowering<'a> {
             );
         }
         let base = match access.base {
-            Operand::Symbol(name, offset) => {
-                let address = self.address_of(program, name).wrapping_add_signed(*offset);
-                Input { source: Source::Constant(address), ty: Type::U64 }
-            }
-            other => self.input(other, None),
+            Operand::Symbol(name, offset) => self.address_in(program, name, *offset as u64),
+            other => self.input(other, None).source,
         };
         let lane_bytes = access.ty.size_bytes() as u8;
-        let lowered =
-            Access { base, offset_bytes: access.offset_bytes as u64, lane_bytes, space: access.space };
+        let lowered = Access { base, offset_bytes: access.offset_bytes as u64, lane_bytes };
         // The address is not among the inputs.
         let inputs = self.inputs(instruction);
         if let (AccessKind::Store, Some(Space::Param), Some(name)) = (access.kind, access.space, symbol) {
@@ -186,7 +182,24 @@ impl<'a> Lowering<'a> {
         parameters.iter().map(|parameter| self.carrier(program, &operand(parameter))).collect()
     }
 
-    pub fn address_of(&mut self, program: &mut Program, symbol: &str) -> u64 {
+    pub fn home(&mut self, program: &mut Program, storage: &Storage) -> Home {
+        match storage {
+            Storage::Register(register) => Home::Value(Source::Register(*register)),
+            Storage::Constant(bits) => Home::Value(Source::Constant(*bits)),
+            Storage::Memory { symbol, offset_bytes } => {
+                Home::At(self.address_in(program, symbol, *offset_bytes))
+            }
+        }
+    }
+
+    fn address_in(&mut self, program: &mut Program, symbol: &str, offset_bytes: u64) -> Source {
+        match self.stack.offset_of(symbol) {
+            Some(start) => Source::Stack(start.wrapping_add(offset_bytes)),
+            None => Source::Constant(self.address_of(program, symbol).wrapping_add(offset_bytes)),
+        }
+    }
+
+    fn address_of(&mut self, program: &mut Program, symbol: &str) -> u64 {
         *self.addresses.entry(symbol.into()).or_insert_with(|| program.reserve_address())
     }
 

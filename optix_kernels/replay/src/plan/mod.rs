@@ -4,6 +4,7 @@ mod library;
 mod lower;
 mod places;
 mod registers;
+mod stack;
 
 pub use library::Library;
 pub use lower::Lowering;
