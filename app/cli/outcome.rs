@@ -112,11 +112,11 @@ fn next_steps(capture: &Capture, output: &Output) -> Vec<(&'static str, Vec<Stri
     let pixel = ["--pixel".to_owned(), format!("{x},{y}")];
     let replay = match capture.run.command.as_slice() {
         _ if !capture.traces.is_empty() => None,
-        [program, verb, rest @ ..] if verb == "render" => {
-            Some([&[program.clone(), "trace".to_owned()], rest, &pixel].concat())
+        [_, verb, rest @ ..] if verb == "render" => {
+            Some([&["hotpixel".to_owned(), "trace".to_owned()], rest, &pixel].concat())
         }
-        [program, verb, rest @ ..] if verb == "run" => {
-            Some([&[program.clone(), verb.clone()], &pixel, rest].concat())
+        [_, verb, rest @ ..] if verb == "run" => {
+            Some([&["hotpixel".to_owned(), verb.clone()], &pixel, rest].concat())
         }
         _ => None,
     };

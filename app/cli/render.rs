@@ -23,8 +23,6 @@ Examples:
 
 Ctrl+C stops early and saves the samples so far.";
 
-pub const DEFAULT_SAMPLES: u32 = 16;
-
 /// A device that is lost takes its memory with it, so a long render is read back now and then.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -60,8 +58,8 @@ fn gather(options: &Render, output: &Output) -> Result<Gathered> {
         interrupt::defer()?;
         return Ok(Gathered { capture, error: None });
     }
-    let total = options.spp.unwrap_or(DEFAULT_SAMPLES);
     let mut renderer = options.renderer()?;
+    let total = options.samples(&renderer);
     if let Some(shader) = &renderer.settings().shader {
         shader.warnings().lines().for_each(|line| Stream::Stderr.print(&(printable(line) + "\n")));
     }

@@ -1,18 +1,17 @@
 //! From options to a renderer: the files that they name, the device, and the settings.
 
-use std::collections::BTreeSet;
 use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
-use hotpixel_devices::{Choice, Device};
+use anyhow::{Context, Result, ensure};
+use hotpixel_devices::{Backend, Choice, Device};
 use hotpixel_overlays::Capture;
 use hotpixel_tracer::scene::{Camera, Scene};
 use hotpixel_tracer::{Data, Region, Renderer, Settings, Shader};
 
-use crate::options::{BackendChoice, Framing, Pick, Render};
+use crate::options::{BackendChoice, Render};
 use crate::{outcome, pose};
 
 const DEMO: &[u8] = include_bytes!("../../assets/demo.glb");
@@ -62,7 +61,8 @@ impl Render {
             device.map_or_else(|| hotpixel_devices::open(choice), |open| Ok((open, None)))
         });
         let inputs = self.load(None)?;
-        let (device, why_cpu) = opening.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+        let (device, why_cpu) =
+            opening.join().unwrap_or_else(|panic| resume_unwind(panic)).context("cannot use OptiX")?;
         if let Some(why) = why_cpu {
             outcome::note(&why);
         }
@@ -90,11 +90,9 @@ impl Render {
 
     /// The size of the frame, and the chosen camera before `--eye` and `--target` move it.
     pub fn frame(&self, scene: &Scene) -> Result<([u32; 2], Camera)> {
-        let size = self
-            .size
-            .unwrap_or_else(|| default_size(scene.cameras.first().and_then(|first| first.aspect_ratio)));
-        let camera = scene.cameras.get(self.framing.camera_index(scene)?).cloned();
-        Ok((size, camera.unwrap_or_else(|| scene.default_camera(size[0] as f32 / size[1] as f32))))
+        let camera = scene.cameras.get(self.framing.camera_index(scene)?);
+        let size = self.size.unwrap_or_else(|| default_size(camera.and_then(|camera| camera.aspect_ratio)));
+        Ok((size, camera.cloned().unwrap_or_else(|| scene.default_camera(size[0] as f32 / size[1] as f32))))
     }
 
     pub fn settings(&self, inputs: &Inputs) -> Result<Settings> {
@@ -113,6 +111,14 @@ impl Render {
         Ok(settings)
     }
 
+    /// `--spp`, or as many as the device gives in a few seconds.
+    pub fn samples(&self, renderer: &Renderer) -> u32 {
+        self.spp.unwrap_or(match renderer.device().backend() {
+            Backend::Optix => 128,
+            Backend::Cpu => 8,
+        })
+    }
+
     /// The frame so far, with the command that makes it again.
     pub fn capture(&self, renderer: &mut Renderer) -> Result<Capture> {
         let mut capture = renderer.capture()?;
@@ -120,58 +126,6 @@ impl Render {
         capture.run.command = self.command(renderer.settings().size, renderer.samples());
         Ok(capture)
     }
-}
-
-impl Framing {
-    pub fn camera_index(&self, scene: &Scene) -> Result<usize> {
-        let names: Vec<_> = scene.cameras.iter().map(|camera| camera.name.as_str()).collect();
-        Ok(resolve(self.camera.as_slice(), &names, "camera")?.pop_first().unwrap_or(0) as usize)
-    }
-
-    fn hidden(&self, scene: &Scene) -> Result<BTreeSet<u32>> {
-        let objects: Vec<_> = scene.instances.iter().map(|instance| instance.name.as_str()).collect();
-        let materials: Vec<_> = scene.materials.iter().map(|material| material.name.as_str()).collect();
-        let covered = |object_picks: &[Pick], material_picks: &[Pick]| -> Result<BTreeSet<u32>> {
-            let materials = resolve(material_picks, &materials, "material")?;
-            let of_material = (0..)
-                .zip(&scene.instances)
-                .filter(|(_, instance)| materials.contains(&scene[instance.mesh].material.0));
-            Ok(resolve(object_picks, &objects, "object")?
-                .into_iter()
-                .chain(of_material.map(|(id, _)| id))
-                .collect())
-        };
-        let mut hidden = covered(&self.hide, &self.hide_material)?;
-        if !self.solo.is_empty() || !self.solo_material.is_empty() {
-            let shown = covered(&self.solo, &self.solo_material)?;
-            hidden.extend((0..objects.len() as u32).filter(|id| !shown.contains(id)));
-        }
-        Ok(hidden)
-    }
-}
-
-/// The ids that the picks stand for: all that have a picked name.
-fn resolve(picks: &[Pick], names: &[&str], noun: &str) -> Result<BTreeSet<u32>> {
-    const MAX_LISTED: usize = 20;
-    let mut ids = BTreeSet::new();
-    for pick in picks {
-        let found: Vec<u32> = match pick {
-            Pick::Id(id) => names.get(*id as usize).map(|_| *id).into_iter().collect(),
-            Pick::Name(name) => {
-                (0..).zip(names).filter(|(_, known)| *known == name).map(|(id, _)| id).collect()
-            }
-        };
-        if found.is_empty() {
-            ensure!(!names.is_empty(), "the scene has no {noun} \"{pick}\", nor any other");
-            let listed =
-                names.iter().take(MAX_LISTED).enumerate().map(|(id, name)| format!("\n  id:{id}  {name}"));
-            let more =
-                (names.len() > MAX_LISTED).then(|| format!("\n  and {} more", names.len() - MAX_LISTED));
-            bail!("the scene has no {noun} \"{pick}\"; it has:{}", listed.chain(more).collect::<String>());
-        }
-        ids.extend(found);
-    }
-    Ok(ids)
 }
 
 /// As many pixels as [`DEFAULT_SIZE`], so that a render takes as long in any shape.

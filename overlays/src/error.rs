@@ -30,6 +30,8 @@ pub enum Refusal {
     Newer { version: i32 },
     #[error("it is {width}x{height}; the limit is {} pixels", crate::grouped(crate::file::MAX_PIXELS))]
     TooLarge { width: u64, height: u64 },
+    #[error("there is not enough memory for its pixels")]
+    OutOfMemory,
     #[error("it is damaged or cut short ({0})")]
     Damaged(String),
     #[error("it uses a feature that hotpixel cannot read ({0})")]

@@ -41,11 +41,12 @@ struct Job {
     options: Render,
     device: Option<Arc<dyn Device>>,
     unchanged_scene: Option<Arc<Scene>>,
+    is_reload: bool,
     ticket: Weak<u64>,
 }
 
 impl Job {
-    fn run(self, on_building: impl FnOnce()) -> Result<Loaded> {
+    fn run(mut self, on_building: impl FnOnce()) -> Result<Loaded> {
         if let Some(path) = self.options.image() {
             return Ok(Loaded::Capture(Box::new(Capture::open(path)?)));
         }
@@ -53,6 +54,9 @@ impl Job {
             return Ok(Loaded::Shading(self.options.load(self.unchanged_scene)?));
         }
         let (device, inputs) = self.options.load_with_device(self.device)?;
+        if self.is_reload {
+            self.options.framing.forget_missing(&inputs.scene);
+        }
         let settings = self.options.settings(&inputs)?;
         anyhow::ensure!(self.ticket.strong_count() > 0, "the load was abandoned");
         on_building();
@@ -81,7 +85,8 @@ impl Engine {
         self.tickets += 1;
         let (number, ticket, events) = (self.tickets, Arc::new(self.tickets), self.sender.clone());
         let device = self.renderer.as_ref().map(|renderer| renderer.device().clone());
-        let job = Job { options, device, unchanged_scene, ticket: Arc::downgrade(&ticket) };
+        let is_reload = next_options.is_none() && self.shown.is_some();
+        let job = Job { options, device, unchanged_scene, is_reload, ticket: Arc::downgrade(&ticket) };
         std::thread::spawn(move || {
             let result = job.run(|| drop(events.send(Event::Building(number))));
             let _ = events.send(Event::Loaded(number, result));
@@ -131,7 +136,10 @@ impl Engine {
         let capture;
         (self.renderer, capture) = match loaded {
             Loaded::Shading(inputs) => return self.restart(&inputs),
-            Loaded::Renderer(renderer) => (Some(*renderer), None),
+            Loaded::Renderer(renderer) => {
+                self.options.framing.forget_missing(renderer.scene());
+                (Some(*renderer), None)
+            }
             Loaded::Capture(capture) => (None, Some(*capture)),
         };
         self.tracer = PixelTracer::default();

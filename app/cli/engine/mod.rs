@@ -33,7 +33,8 @@ use crate::options::Render;
 use crate::setup::Inputs;
 use crate::trace::PixelTracer;
 
-const DEFAULT_SAMPLES: u32 = 256;
+/// Nobody waits for the window to finish, so by default it takes this many times the samples of `render`.
+const MORE_SAMPLES: u32 = 16;
 
 /// A refining picture is shown at most this often, and less often where reading it back is slow.
 const SHOW_INTERVAL: Duration = Duration::from_millis(120);
@@ -115,10 +116,16 @@ impl Engine {
 
     /// Waits a while for the first files to be read, and gives their error, unless it is one that editing a shader mends.
     pub fn await_first_files(&mut self, patience: Duration) -> Result<()> {
-        match self.events.recv_timeout(patience) {
-            Ok(Event::Loaded(_, Err(error))) if problem::shader_files(&error).is_none() => return Err(error),
-            Ok(event) => self.take(event),
-            Err(_) => {}
+        let deadline = Instant::now() + patience;
+        while let Ok(event) = self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            let ends_reading = matches!(event, Event::Building(_) | Event::Loaded(..));
+            match event {
+                Event::Loaded(_, Err(error)) if problem::shader_files(&error).is_none() => return Err(error),
+                event => self.take(event),
+            }
+            if ends_reading || Instant::now() > deadline {
+                break;
+            }
         }
         Ok(())
     }
@@ -156,7 +163,8 @@ impl Engine {
     }
 
     fn total_samples(&self) -> u32 {
-        self.options.spp.unwrap_or(DEFAULT_SAMPLES)
+        let by_default = |renderer| self.options.samples(renderer) * MORE_SAMPLES;
+        self.options.spp.or_else(|| self.renderer.as_ref().map(by_default)).unwrap_or(0)
     }
 
     /// A load gets the processor to itself.

@@ -35,7 +35,12 @@ impl Engine {
 
     /// `None` if the camera stays where it is.
     fn move_camera(&mut self, gesture: CameraMove) -> Option<()> {
-        let scene = self.renderer.as_ref()?.scene();
+        let renderer = self.renderer.as_ref()?;
+        let scene = renderer.scene();
+        if self.options.region.is_some() {
+            // Another camera may ask for another shape of frame, which the region could fall outside.
+            self.options.size = Some(renderer.settings().size);
+        }
         let (camera, eye, target) = if let CameraMove::Choose(index) = gesture {
             ((1..scene.cameras.len()).contains(&index).then_some(Pick::Id(index as u32)), None, None)
         } else {

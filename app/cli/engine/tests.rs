@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::*;
 
 /// Only so that a broken engine fails its test instead of hanging it.
-const GIVE_UP: Duration = Duration::from_secs(300);
+const GIVE_UP: Duration = Duration::from_secs(120);
 
 const HEALTHY_SHADER: &str = "#include \"hotpixel.cuh\"
 __device__ void shade(const Hit& hit, Surface& surface) {
@@ -107,6 +107,40 @@ fn a_saved_scene_reloads_and_a_bad_one_leaves_the_picture() {
     window.ask(Request::Open("absent.glb".into()));
     assert!(window.problem().unwrap().title.contains("absent.glb"));
     assert_eq!(window.close().unwrap().unwrap().run.subject, "scene.gltf");
+}
+
+#[test]
+fn a_reload_forgets_hidden_objects_that_are_gone() {
+    let window = Window::open("../../../assets/demo.glb", None, 1);
+    let last = window.capture(|_| true).objects.len() as u32 - 1;
+    window.ask(Request::Hide([last].into()));
+    window.capture(|capture| capture.run.command.contains(&"--hide".into()));
+    window.save("scene.gltf", fs::read(bug("quad.gltf")).unwrap());
+    assert!(!window.capture(|capture| capture.run.triangles == 2).run.command.contains(&"--hide".into()));
+}
+
+#[test]
+fn a_lost_device_keeps_the_picture_and_resuming_starts_afresh() {
+    let (send, updates) = channel();
+    let (requests, requested) = channel();
+    let words = ["hotpixel", "--size", "16x16", "--spp", "1", "--backend", "cpu"].map(String::from);
+    let mut engine = Engine::new(options(words), requested, move |update| drop(send.send(update)));
+    while engine.shown.is_none() {
+        let event = engine.events.recv_timeout(GIVE_UP).unwrap();
+        engine.take(event);
+        engine.work().unwrap();
+    }
+    engine.fail(
+        hotpixel_tracer::Error::from(hotpixel_devices::Error::Lost("it fell off the bus".into())).into(),
+    );
+    assert!(engine.renderer.is_none() && engine.shown.is_some());
+
+    let engine = std::thread::spawn(move || engine.run());
+    let window = Window { folder: tempfile::tempdir().unwrap(), requests, updates, engine };
+    assert!(window.problem().unwrap().detail.contains("it fell off the bus"));
+    window.ask(Request::Resume);
+    assert_eq!(window.problem(), None);
+    assert_eq!(window.capture(|_| true).run.samples, 1);
 }
 
 #[test]

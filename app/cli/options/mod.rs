@@ -33,14 +33,14 @@ pub enum BackendChoice {
 /// Everything that decides what a sample of the built-in tracer computes.
 #[derive(Debug, Clone, Args)]
 pub struct Render {
-    /// A glTF, GLB, OBJ or PLY scene [default: the demo]
+    /// A glTF, GLB, OBJ or PLY scene; or a capture, EXR or HDR image [default: the demo]
     #[arg(value_hint = ValueHint::FilePath)]
     pub scene: Option<PathBuf>,
 
     /// The picture's size in pixels [default: 960x540, or the camera's shape]
     #[arg(long, value_name = "WxH", value_parser = parse_size, help_heading = "Rendering")]
     pub size: Option<[u32; 2]>,
-    /// Samples per pixel [default: 16; the viewer refines to 256]
+    /// Samples per pixel [default: 128 with OptiX, 8 on the CPU; in the viewer, 16 times that]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Rendering")]
     pub spp: Option<u32>,
     /// The most segments in a path; 1 shows only directly visible emission

@@ -149,7 +149,8 @@ pub struct Site {
     pub operation: String,
     /// How many operands an [`Observed::Computed`] has here.
     pub operands: u8,
-    /// The asserted condition, or the name of the stack array or module variable accessed; may be empty.
+    /// The asserted condition, the stack array or module variable accessed, or the maths function that an
+    /// operation is inlined from; may be empty.
     pub subject: String,
     /// The array stride that the address computation shows.
     pub stride_bytes: Option<u32>,

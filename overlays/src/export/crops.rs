@@ -1,5 +1,7 @@
 //! The sheet to hand to a colleague: magnified crops of the failing clusters, and how to make them again.
 
+use std::collections::HashMap;
+
 use image::RgbImage;
 
 use super::canvas::{Canvas, INK, Line, MARGIN, MUTED, ROW, wrap};
@@ -35,13 +37,17 @@ pub fn sheet(capture: &Capture, view: &View, clusters: &[Cluster]) -> Option<Rgb
     let mut y = MARGIN + heading.len() as u32 * ROW + MARGIN / 2;
     let height = y + tiles.chunks(columns).map(row_height).sum::<u32>() + footer.len() as u32 * ROW + MARGIN;
 
-    let layers = Layers::new(capture, view);
+    // Each crop shows only the kind in its caption, which another could cover.
+    let mut layers = HashMap::new();
     let mut canvas = Canvas::new([width, height], 1);
     canvas.lines([MARGIN, MARGIN], &heading);
     for row in tiles.chunks(columns) {
         for (column, (cluster, caption)) in (0..).zip(row) {
             let x = MARGIN + column * (TILE + MARGIN);
-            canvas.paste([x, y], &crop(capture, &layers, cluster));
+            let layers = layers.entry(capture.overlay_of(cluster)).or_insert_with_key(|overlay| {
+                Layers::new(capture, View { overlays: vec![overlay.clone()], ..view.clone() })
+            });
+            canvas.paste([x, y], &crop(capture, layers, cluster));
             canvas.lines([x, y + TILE + MARGIN / 2], caption);
         }
         y += row_height(row);

@@ -8,7 +8,7 @@ use crate::{Capture, Cluster, Legend, Overlay, Selection, View, counted};
 
 /// In points.
 const MIN_WIDTH: u32 = 512;
-const LEGEND_SIZE: [u32; 2] = [30 * COLUMN, 2 * ROW + 24];
+const LEGEND_SIZE: [u32; 2] = [26 * COLUMN, 2 * ROW + 24];
 const LEGEND_GAP: u32 = 24;
 
 const MAX_LISTED_FAULTS: usize = 6;
@@ -17,7 +17,7 @@ const MAX_RINGS_PER_FAULT: usize = 24;
 
 /// At `zoom` 1, pixel x,y of the image is pixel x,y of the capture. `clusters` are those of the view's selection.
 pub fn annotated(capture: &Capture, view: &View, clusters: &[Cluster], zoom: u32) -> RgbImage {
-    let layers = Layers::new(capture, view);
+    let layers = Layers::new(capture, view.clone());
     let picture = layers.crop([0, 0], [capture.width, capture.height], zoom);
     let scale = (picture.width() / 1280).max(1);
     let mut picture = Canvas::over(picture, scale);
@@ -67,8 +67,10 @@ fn ring_small_clusters(canvas: &mut Canvas, capture: &Capture, view: &View, clus
 
 fn draw_legend(canvas: &mut Canvas, [x, y]: [u32; 2], legend: &Legend) {
     let width = LEGEND_SIZE[0];
-    let unit = if legend.ticks.is_empty() { String::new() } else { format!(" {}", legend.unit) };
-    canvas.lines([x, y], &wrap(&[(&legend.title, INK), (&unit, MUTED)], width, 1));
+    canvas.lines([x, y], &wrap(&[(&legend.title, INK)], width, 1));
+    if !legend.ticks.is_empty() && text_width(&legend.title) + text_width(&legend.unit) < width {
+        canvas.text([x + width - text_width(&legend.unit), y], &legend.unit, MUTED);
+    }
     canvas.ramp([x, y + ROW + 1], [width, 12], &legend.ramp, legend.hatch);
     let labels_top = y + ROW + 14;
     if legend.ticks.is_empty() {
@@ -100,7 +102,7 @@ fn fault_lines(capture: &Capture, view: &View, width: u32) -> Vec<Line> {
     let mut lines = Vec::new();
     for fault in faults.iter().take(MAX_LISTED_FAULTS) {
         let place = format!(" {}", fault.place.short());
-        let pixels = format!(" {} ", counted(fault.pixels, "pixel"));
+        let pixels = format!(", {}: ", counted(fault.pixels, "pixel"));
         let message = capture.message(fault);
         let runs =
             [(fault.kind.name(), fault.kind.colour()), (&place, INK), (&pixels, MUTED), (&message, INK)];

@@ -4,10 +4,11 @@ mod canvas;
 mod crops;
 mod folder;
 mod frame;
+mod outputs;
 mod report;
 mod summary;
 
-pub use folder::{Written, holds_outputs, prepare_folder, save_crops, save_screenshot, write_outputs};
+pub use outputs::{Written, holds_outputs, prepare_folder, save_crops, save_screenshot, write_outputs};
 pub use summary::summary;
 
 use crate::{Capture, counted, printable};

@@ -49,7 +49,7 @@ struct ReportedFault<'a> {
 /// `outputs` names the files that belong to this run.
 pub fn write(capture: &Capture, outputs: &[String], mut out: impl Write) -> io::Result<()> {
     let run = &capture.run;
-    let faults = capture.findings.faults.iter().zip(capture.fault_objects());
+    let faults = capture.findings.faults.iter().zip(capture.fault_objects()).zip(capture.first_launches());
     let report = Report {
         format: FORMAT_VERSION,
         generator: format!("{SIGNATURE} {}", env!("CARGO_PKG_VERSION")),
@@ -64,7 +64,7 @@ pub fn write(capture: &Capture, outputs: &[String], mut out: impl Write) -> io::
         render_seconds: run.render_seconds,
         checked: &run.checked,
         failing_pixels: capture.failing_pixels(),
-        faults: faults.map(|(fault, objects)| reported(capture, fault, &objects)).collect(),
+        faults: faults.map(|((fault, objects), launch)| reported(capture, fault, &objects, launch)).collect(),
         scene_problems: &capture.scene_problems,
         unchecked: &capture.unchecked,
         notices: &run.notices,
@@ -74,8 +74,12 @@ pub fn write(capture: &Capture, outputs: &[String], mut out: impl Write) -> io::
     writeln!(out)
 }
 
-fn reported<'a>(capture: &'a Capture, fault: &'a Fault, objects: &[u32]) -> ReportedFault<'a> {
-    let evidence = capture.first_evidence(fault);
+fn reported<'a>(
+    capture: &'a Capture,
+    fault: &'a Fault,
+    objects: &[u32],
+    first_launch: Option<u32>,
+) -> ReportedFault<'a> {
     ReportedFault {
         kind: fault.kind,
         place: &fault.place,
@@ -84,8 +88,8 @@ fn reported<'a>(capture: &'a Capture, fault: &'a Fault, objects: &[u32]) -> Repo
         first_pixel: fault.first_pixel,
         message: capture.message(fault),
         objects: objects.iter().take(MAX_OBJECTS_PER_FAULT).map(|&id| capture.object_name(id)).collect(),
-        first_launch: evidence.map(|evidence| evidence.launch),
-        launch_index: evidence.map(|evidence| evidence.thread),
+        first_launch,
+        launch_index: capture.first_evidence(fault).map(|evidence| evidence.thread),
         inlined_at: capture.callers(fault),
     }
 }

@@ -2,7 +2,7 @@
 
 use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use crate::{Capture, Fault, Frame, Observed, counted, grouped, printable};
+use crate::{Capture, Fault, Frame, NO_ID, Observed, counted, grouped, printable};
 
 const MAX_FAULTS: usize = 12;
 const MAX_REMARKS: usize = 12;
@@ -14,8 +14,10 @@ pub fn summary(capture: &Capture, colour: bool) -> String {
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
     let mut text = String::new();
     let faults = &capture.findings.faults;
-    for (fault, objects) in faults.iter().zip(capture.fault_objects()).take(MAX_FAULTS) {
-        text += &(renderer.render(&[diagnostic(capture, fault, &objects)]) + "\n\n");
+    for ((fault, objects), launch) in
+        faults.iter().zip(capture.fault_objects()).zip(capture.first_launches()).take(MAX_FAULTS)
+    {
+        text += &(renderer.render(&[diagnostic(capture, fault, &objects, launch)]) + "\n\n");
     }
 
     let remark = |level: Level<'static>, text: &str| Group::with_title(level.primary_title(printable(text)));
@@ -48,7 +50,12 @@ pub fn summary(capture: &Capture, colour: bool) -> String {
     remarks.fold(text, |text, remark| text + &renderer.render(&[remark]) + "\n")
 }
 
-fn diagnostic<'a>(capture: &'a Capture, fault: &'a Fault, objects: &[u32]) -> Group<'a> {
+fn diagnostic<'a>(
+    capture: &'a Capture,
+    fault: &'a Fault,
+    objects: &[u32],
+    first_launch: Option<u32>,
+) -> Group<'a> {
     let evidence = capture.first_evidence(fault);
     let extent = match (fault.first_pixel, evidence) {
         (Some([x, y]), _) => format!("{}, the first at {x},{y}", counted(fault.pixels, "pixel")),
@@ -76,10 +83,11 @@ fn diagnostic<'a>(capture: &'a Capture, fault: &'a Fault, objects: &[u32]) -> Gr
 
     notes.extend(call_chain(capture, fault));
     notes.extend(shading(capture, objects));
-    if fault.events > fault.pixels && evidence.is_some() {
-        let launch = evidence.filter(|_| capture.run.launches > 1 && capture.objects.is_empty());
-        let since = launch
-            .map_or(String::new(), |evidence| format!(", from launch {}", grouped(evidence.launch.into())));
+    // How the built-in tracer, which alone knows its samples, cuts a frame into launches is of no interest.
+    let launch = first_launch
+        .filter(|_| capture.run.launches > 1 && evidence.is_some_and(|first| first.sample == NO_ID));
+    if launch.is_some() || evidence.is_some() && fault.events > fault.pixels {
+        let since = launch.map_or(String::new(), |launch| format!(", from launch {launch}"));
         notes.push(format!("{} in all{since}", counted(fault.events, "event")));
     }
     let title = Level::ERROR.primary_title(printable(&capture.message(fault))).id(fault.kind.name());
@@ -116,11 +124,12 @@ fn snippet<'a>(
     Some(snippet.fold(false).annotation(kind.span(span?).label(label)))
 }
 
-/// "in fresnel, called from shade at wood.cu:12".
+/// "in fresnel, called from wood.cu:12, from path.cuh:80".
 fn call_chain(capture: &Capture, fault: &Fault) -> Option<String> {
-    let caller = |frame: &Frame| format!(", called from {} at {}", frame.function, frame.short());
-    let callers: String = capture.callers(fault).iter().take(MAX_NAMES).map(caller).collect();
-    (!fault.place.function.is_empty()).then(|| format!("in {}{callers}", fault.place.function))
+    let callers: Vec<_> = capture.callers(fault).iter().take(MAX_NAMES).map(Frame::short).collect();
+    let called = if callers.is_empty() { "" } else { ", called from " };
+    let function = &fault.place.function;
+    (!function.is_empty()).then(|| format!("in {function}{called}{}", callers.join(", from ")))
 }
 
 /// "while shading Wheel, Door and 3 more".

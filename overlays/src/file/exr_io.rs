@@ -1,11 +1,12 @@
 //! OpenEXR a line at a time, on all cores, without a second copy of the frame.
 
+use std::collections::HashSet;
 use std::io::{Cursor, Seek, Write};
 
-use exr::block::UncompressedBlock;
 use exr::block::chunk::{Chunk, CompressedBlock, CompressedScanLineBlock};
 use exr::block::reader::Reader;
 use exr::block::writer::ChunksWriter;
+use exr::block::{BlockIndex, UncompressedBlock};
 use exr::meta::BlockDescription;
 use exr::meta::attribute::{AttributeValue, ChannelDescription, LineOrder, SampleType, Text};
 use exr::meta::header::Header;
@@ -136,47 +137,35 @@ impl<'a> Decoder<'a> {
     }
 
     /// Calls `visit` with a channel's number, the index of a pixel, and the samples from there to the right;
-    /// halves are widened to floats. `allocate` runs once the file has shown that it holds pixels of its size.
-    pub fn read<Frame>(
-        self,
-        allocate: impl Fn() -> Frame,
-        mut visit: impl FnMut(&mut Frame, usize, usize, &[u32]),
-    ) -> Result<Frame, Refusal> {
+    /// halves are widened to floats.
+    pub fn read(self, mut visit: impl FnMut(usize, usize, &[u32])) -> Result<(), Refusal> {
         let meta_data = self.0.meta_data().clone();
         let header = &meta_data.headers[0];
-        let chunks =
-            self.0.filter_chunks(false, |_, _, block| block.layer == 0 && block.level == Vec2(0, 0))?;
-        let mut chunks = chunks.collect::<Result<Vec<_>, _>>()?;
+        let is_wanted = |block: BlockIndex| block.layer == 0 && block.level == Vec2(0, 0);
+        let mut chunks = self.0.filter_chunks(false, |_, _, block| is_wanted(block))?.peekable();
 
-        let mut frame = None;
-        let mut corners = Vec::new();
+        let mut corners = HashSet::new();
         let mut words = Vec::new();
-        while !chunks.is_empty() {
-            let batch = chunks.split_off(chunks.len().saturating_sub(if frame.is_some() {
-                BLOCKS_AT_ONCE
-            } else {
-                1
-            }));
+        while chunks.peek().is_some() {
+            let batch = chunks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<Vec<_>, _>>()?;
             let decompress = |chunk| UncompressedBlock::decompress_chunk(chunk, &meta_data, false);
             for block in batch.into_par_iter().map(decompress).collect::<Result<Vec<_>, _>>()? {
-                let is_whole =
-                    block.data.len() == block.index.pixel_size.area() * header.channels.bytes_per_pixel;
-                if !is_whole || block.index.layer != 0 || block.index.level != Vec2(0, 0) {
-                    return Err(Refusal::damaged(
-                        "a block of pixels is not the one that its header promises",
-                    ));
+                let bytes = block.index.pixel_size.area() * header.channels.bytes_per_pixel;
+                // A block that comes twice stands in the place of a missing one.
+                if block.data.len() != bytes
+                    || !is_wanted(block.index)
+                    || !corners.insert(block.index.pixel_position)
+                {
+                    return Err(Refusal::damaged("a block of pixels is not the one that it should be"));
                 }
-                corners.push((block.index.pixel_position.0, block.index.pixel_position.1));
                 for line in block.lines(&header.channels) {
                     let (channel, Vec2(x, y)) = (line.location.channel, line.location.position);
                     widen(line.value, header.channels.list[channel].sample_type, &mut words);
-                    visit(frame.get_or_insert_with(&allocate), channel, y * header.layer_size.0 + x, &words);
+                    visit(channel, y * header.layer_size.0 + x, &words);
                 }
             }
         }
-        corners.sort_unstable();
-        let is_complete = corners.windows(2).all(|pair| pair[0] != pair[1]);
-        frame.filter(|_| is_complete).ok_or_else(|| Refusal::damaged("some of its pixels are missing"))
+        Ok(())
     }
 }
 

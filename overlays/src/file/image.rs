@@ -10,8 +10,8 @@ use exr::meta::attribute::SampleType;
 use image::codecs::hdr::HdrDecoder;
 use image::{DynamicImage, ImageDecoder};
 
-use super::check_size;
 use super::exr_io::Decoder;
+use super::{check_size, zeroed};
 use crate::{Capture, Cause, Channel, Fault, Findings, Frame, Kind, Refusal, Run, Sighting, Values, counted};
 
 /// Run-length coding gives at most 127 pixels for 8 bytes.
@@ -25,15 +25,15 @@ pub fn from_hdr(bytes: &[u8], path: &Path) -> Result<Capture, Refusal> {
         return Err(Refusal::Damaged(format!("it cannot hold the {width}x{height} pixels that it claims")));
     }
     let floats = DynamicImage::from_decoder(decoder).map_err(Refusal::damaged)?.into_rgb32f().into_raw();
-    Ok(marked([width, height], floats.as_chunks().0.to_vec(), Vec::new(), path))
+    Ok(marked([width, height], bytemuck::cast_vec(floats), Vec::new(), path))
 }
 
 pub fn from_exr(decoder: Decoder, path: &Path) -> Result<Capture, Refusal> {
     let (size, channels, parts) = (decoder.size(), decoder.channels(), decoder.parts());
     let colour = colour_channels(&channels);
-    let allocate = || bytemuck::zeroed_vec::<[f32; 3]>(size[0] as usize * size[1] as usize);
+    let mut beauty = zeroed::<[f32; 3]>(size[0] as usize * size[1] as usize)?;
     let mut other_nans = vec![Vec::new(); channels.len()];
-    let beauty = decoder.read(allocate, |beauty, channel, first_pixel, words| {
+    decoder.read(|channel, first_pixel, words| {
         let is_integer = channels[channel].1 == SampleType::U32;
         let values = words.iter().map(|&word| if is_integer { word as f32 } else { f32::from_bits(word) });
         for component in (0..3).filter(|&component| colour[component] == channel) {

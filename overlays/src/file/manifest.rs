@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use bytemuck::{cast_slice, cast_slice_mut, zeroed_vec};
+use bytemuck::{cast_slice, cast_slice_mut};
 use exr::meta::attribute::SampleType;
 use serde::{Deserialize, Serialize};
 
-use crate::{Allocation, Capture, Channel, Fault, Kind, Object, Run, SceneProblem, Site, Unchecked, Values};
+use super::zeroed;
+use crate::{
+    Allocation, Capture, Channel, Fault, Kind, Object, Refusal, Run, SceneProblem, Site, Unchecked, Values,
+};
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -107,13 +110,13 @@ impl Shape {
         if matches!(self, Self::Counts | Self::Ids) { SampleType::U32 } else { SampleType::F32 }
     }
 
-    pub fn zeroed(self, pixels: usize) -> Values {
+    pub fn zeroed(self, pixels: usize) -> Result<Values, Refusal> {
         match self {
-            Self::Counts => Values::Counts(zeroed_vec(pixels)),
-            Self::Ids => Values::Ids(zeroed_vec(pixels)),
-            Self::Scalars => Values::Scalars(zeroed_vec(pixels)),
-            Self::Pairs => Values::Pairs(zeroed_vec(pixels)),
-            Self::Vectors => Values::Vectors(zeroed_vec(pixels)),
+            Self::Counts => zeroed(pixels).map(Values::Counts),
+            Self::Ids => zeroed(pixels).map(Values::Ids),
+            Self::Scalars => zeroed(pixels).map(Values::Scalars),
+            Self::Pairs => zeroed(pixels).map(Values::Pairs),
+            Self::Vectors => zeroed(pixels).map(Values::Vectors),
         }
     }
 }
@@ -139,10 +142,10 @@ impl Values {
     }
 }
 
-/// Covers what zlib's own checksums do not: the manifest, and blocks of pixels that would not compress.
-pub fn checksum(manifest: &[u8], beauty: &[[f32; 3]], channels: &[Channel]) -> i32 {
+/// zlib's own checksums are weak on short streams, and miss blocks of pixels that would not compress.
+pub fn checksum(tables: [&[u8]; 4], beauty: &[[f32; 3]], channels: &[Channel]) -> i32 {
     let mut hasher = crc32fast::Hasher::new();
-    hasher.update(manifest);
+    tables.iter().for_each(|table| hasher.update(table));
     hasher.update(cast_slice(beauty));
     channels.iter().for_each(|channel| hasher.update(cast_slice(channel.values.words())));
     hasher.finalize() as i32

@@ -28,8 +28,8 @@ use crate::{Capture, Error, Refusal, Result};
 /// Of the capture file and of `report.json`. A later hotpixel opens every earlier version.
 pub const FORMAT_VERSION: i32 = 1;
 
-/// The largest image that is opened: 16384 by 16384.
-pub(crate) const MAX_PIXELS: u64 = 1 << 28;
+/// The largest image that is opened: 16384 by 8192.
+pub(crate) const MAX_PIXELS: u64 = 1 << 27;
 
 /// Near the start of every file that hotpixel writes, so that it can tell its own from the user's.
 pub(crate) const SIGNATURE: &str = "written by hotpixel";
@@ -74,6 +74,11 @@ fn read_regular_file(path: &Path) -> io::Result<Vec<u8>> {
     } else {
         Err(io::Error::other("it is not a regular file"))
     }
+}
+
+/// A small file can inflate to a large frame, and one too large for this machine is no reason to abort.
+fn zeroed<T: bytemuck::Zeroable>(pixels: usize) -> std::result::Result<Vec<T>, Refusal> {
+    bytemuck::try_zeroed_vec(pixels).map_err(|()| Refusal::OutOfMemory)
 }
 
 fn check_size(width: u64, height: u64) -> std::result::Result<(), Refusal> {

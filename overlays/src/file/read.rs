@@ -21,23 +21,23 @@ pub fn capture(decoder: Decoder) -> Result<Capture, Refusal> {
         ..=0 => return Err(missing(FORMAT)),
         version => return Err(Refusal::Newer { version }),
     }
-    let Some(AttributeValue::Text(json)) = decoder.attribute(MANIFEST).cloned() else {
-        return Err(missing(MANIFEST));
-    };
-    let manifest: Manifest =
-        serde_json::from_slice(json.as_slice()).map_err(|error| unreadable(MANIFEST, error))?;
-    let sightings =
-        records::unpack_sightings(&inflate(&decoder, SIGHTINGS)?).ok_or_else(|| missing(SIGHTINGS))?;
-    let evidence =
-        records::unpack_evidence(&inflate(&decoder, EVIDENCE)?).ok_or_else(|| missing(EVIDENCE))?;
-    let traces =
-        serde_json::from_slice(&inflate(&decoder, TRACES)?).map_err(|error| unreadable(TRACES, error))?;
+    let [json, sightings, evidence, traces] =
+        [MANIFEST, SIGHTINGS, EVIDENCE, TRACES].map(|name| stored(&decoder, name));
+    let (json, sightings, evidence, traces) = (json?, sightings?, evidence?, traces?);
     let expected_checksum = integer(&decoder, CHECKSUM)?;
-
+    let manifest: Manifest = serde_json::from_slice(&json).map_err(|error| unreadable(MANIFEST, error))?;
     let (beauty, channels) = pixels(decoder, &manifest)?;
-    if checksum(json.as_slice(), &beauty, &channels) != expected_checksum {
+    if checksum([&json, &sightings, &evidence, &traces], &beauty, &channels) != expected_checksum {
         return Err(Refusal::damaged("its checksum does not match"));
     }
+
+    let (sightings, evidence) = rayon::join(
+        || records::unpack_sightings(&inflate(&sightings, SIGHTINGS)?).ok_or_else(|| missing(SIGHTINGS)),
+        || records::unpack_evidence(&inflate(&evidence, EVIDENCE)?).ok_or_else(|| missing(EVIDENCE)),
+    );
+    let (sightings, evidence) = (sightings?, evidence?);
+    let traces =
+        serde_json::from_slice(&inflate(&traces, TRACES)?).map_err(|error| unreadable(TRACES, error))?;
     let Manifest { width, height, run, faults, sites, allocations, objects, materials, .. } = manifest;
     let Manifest { scene_problems, unchecked, excerpts, .. } = manifest;
     let findings = Findings { faults, sightings, evidence, sites, allocations };
@@ -71,10 +71,15 @@ fn integer(decoder: &Decoder, name: &str) -> Result<i32, Refusal> {
     decoder.attribute(name).and_then(|value| value.to_i32().ok()).ok_or_else(|| missing(name))
 }
 
-fn inflate(decoder: &Decoder, name: &str) -> Result<Vec<u8>, Refusal> {
-    let Some(AttributeValue::Custom { bytes, .. }) = decoder.attribute(name) else {
-        return Err(missing(name));
-    };
+fn stored(decoder: &Decoder, name: &str) -> Result<Vec<u8>, Refusal> {
+    match decoder.attribute(name) {
+        Some(AttributeValue::Text(text)) => Ok(text.as_slice().to_vec()),
+        Some(AttributeValue::Custom { bytes, .. }) => Ok(bytes.to_vec()),
+        _ => Err(missing(name)),
+    }
+}
+
+fn inflate(bytes: &[u8], name: &str) -> Result<Vec<u8>, Refusal> {
     miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(bytes, MAX_INFLATED_BYTES)
         .map_err(|error| unreadable(name, error))
 }
@@ -92,21 +97,18 @@ fn pixels(decoder: Decoder, manifest: &Manifest) -> Result<(Vec<[f32; 3]>, Vec<C
     };
     let wanted: Vec<&Stored> =
         manifest.channels.iter().chain(manifest.has_picture.then_some(&colour)).collect();
-    let allocate = || wanted.iter().map(|stored| stored.shape.zeroed(pixel_count)).collect::<Vec<_>>();
-
-    let mut values = if pixel_count == 0 {
-        allocate()
-    } else {
+    let mut values =
+        wanted.iter().map(|stored| stored.shape.zeroed(pixel_count)).collect::<Result<Vec<_>, _>>()?;
+    if pixel_count > 0 {
         let destinations = destinations(&decoder.channels(), &wanted)?;
-        decoder.read(allocate, |values, channel, first_pixel, words| {
+        decoder.read(|channel, first_pixel, words| {
             if let Some((index, component)) = destinations[channel] {
                 let stride = wanted[index].components.len();
-                let slots =
-                    values[index].words_mut()[first_pixel * stride + component..].iter_mut().step_by(stride);
-                slots.zip(words).for_each(|(slot, &word)| *slot = word);
+                let slots = &mut values[index].words_mut()[first_pixel * stride + component..];
+                slots.iter_mut().step_by(stride).zip(words).for_each(|(slot, &word)| *slot = word);
             }
-        })?
-    };
+        })?;
+    }
     let beauty = match values.pop_if(|_| manifest.has_picture) {
         Some(Values::Vectors(colours)) => colours,
         _ => Vec::new(),

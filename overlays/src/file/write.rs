@@ -38,21 +38,22 @@ impl Capture {
 
     fn attributes(&self, manifest: &Manifest) -> io::Result<Vec<(&'static str, AttributeValue)>> {
         let manifest = serde_json::to_string(manifest)?;
-        let opaque = |bytes: &[u8]| AttributeValue::Custom {
-            kind: text("hotpixelZlib"),
-            bytes: deflate(bytes).into(),
-        };
+        let traces = deflate(&serde_json::to_vec(&self.traces)?);
         let (sightings, evidence) = rayon::join(
-            || opaque(&records::pack_sightings(&self.findings.sightings)),
-            || opaque(&records::pack_evidence(&self.findings.evidence)),
+            || deflate(&records::pack_sightings(&self.findings.sightings)),
+            || deflate(&records::pack_evidence(&self.findings.evidence)),
         );
+        let checksum =
+            checksum([manifest.as_bytes(), &sightings, &evidence, &traces], &self.beauty, &self.channels);
+        let opaque =
+            |bytes: Vec<u8>| AttributeValue::Custom { kind: text("hotpixelZlib"), bytes: bytes.into() };
         Ok(vec![
             (FORMAT, AttributeValue::I32(FORMAT_VERSION)),
-            (CHECKSUM, AttributeValue::I32(checksum(manifest.as_bytes(), &self.beauty, &self.channels))),
+            (CHECKSUM, AttributeValue::I32(checksum)),
             (MANIFEST, AttributeValue::Text(text(&manifest))),
-            (SIGHTINGS, sightings),
-            (EVIDENCE, evidence),
-            (TRACES, opaque(&serde_json::to_vec(&self.traces)?)),
+            (SIGHTINGS, opaque(sightings)),
+            (EVIDENCE, opaque(evidence)),
+            (TRACES, opaque(traces)),
         ])
     }
 }

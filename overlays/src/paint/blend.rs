@@ -60,25 +60,25 @@ fn paint(under: [f32; 3], entry: [u8; 4], opacity: f32, is_hatched: bool) -> [f3
 
 /// The whole frame as the viewer shows it at 1:1.
 pub fn composite(capture: &Capture, view: &View) -> RgbImage {
-    Layers::new(capture, view).crop([0, 0], [capture.width, capture.height], 1)
+    Layers::new(capture, view.clone()).crop([0, 0], [capture.width, capture.height], 1)
 }
 
 /// A view, ready to be painted.
 pub(crate) struct Layers<'a> {
     capture: &'a Capture,
-    view: &'a View,
+    view: View,
     /// Bottom first, each with its palette.
     planes: Vec<(Plane, Vec<[u8; 4]>)>,
 }
 
 impl<'a> Layers<'a> {
-    pub fn new(capture: &'a Capture, view: &'a View) -> Self {
+    pub fn new(capture: &'a Capture, view: View) -> Self {
         let with_palette = |overlay| {
             let plane = Plane::new(capture, &overlay, &view.selection);
             let palette = plane.palette(view.scale);
             (plane, palette)
         };
-        Self { capture, view, planes: view.paint_order().into_par_iter().map(with_palette).collect() }
+        Self { capture, planes: view.paint_order().into_par_iter().map(with_palette).collect(), view }
     }
 
     /// In key order, of the overlays that show anything.

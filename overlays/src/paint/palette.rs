@@ -152,7 +152,7 @@ impl Plane {
             (Overlay::Fault(_), _) => "events",
             (_, Encoding::Ids) => "a colour for each id",
             (_, Encoding::Pairs) => "u is red, v is green",
-            (_, Encoding::Directions) => "+x is red, +y green, +z blue",
+            (_, Encoding::Directions) => "x red, y green, z blue",
             (Overlay::Channel(name), _) => match name.as_str() {
                 Channel::DEPTH => "rays deep",
                 Channel::RAYS => "rays",

@@ -78,12 +78,9 @@ impl Capture {
         ranked.into_iter().map(|(_, cluster)| *cluster).collect()
     }
 
-    /// Where the first fault that has pixels struck most often: the best pixel to replay.
+    /// The best pixel to replay.
     pub fn telling_pixel(&self) -> Option<[u32; 2]> {
-        let sightings = self.findings.sightings.iter();
-        sightings
-            .min_by_key(|sighting| (sighting.fault, Reverse(sighting.events)))
-            .map(|found| self.coordinates(found.pixel))
+        self.clusters(&Selection::All).first().map(|cluster| cluster.hottest)
     }
 
     pub fn overlay_of(&self, cluster: &Cluster) -> Overlay {

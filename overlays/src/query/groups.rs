@@ -132,6 +132,20 @@ impl Capture {
         objects
     }
 
+    /// For each fault, the earliest launch that it is known to have struck in.
+    pub fn first_launches(&self) -> Vec<Option<u32>> {
+        let faults = self.findings.faults.iter();
+        let mut launches: Vec<_> =
+            faults.map(|fault| self.first_evidence(fault).map(|evidence| evidence.launch)).collect();
+        for sighting in &self.findings.sightings {
+            if let Some(earliest @ 1..) = &mut launches[sighting.fault as usize] {
+                *earliest =
+                    self.evidence_of(sighting).map_or(*earliest, |evidence| evidence.launch.min(*earliest));
+            }
+        }
+        launches
+    }
+
     fn shaded_object(&self, sighting: &Sighting) -> u32 {
         self.evidence_of(sighting).map_or(NO_ID, |evidence| evidence.object)
     }

@@ -67,8 +67,10 @@ impl Capture {
 
 fn origin_of_inf(site: &Site) -> String {
     let what = match site.operation.as_str() {
+        _ if !site.subject.is_empty() => &site.subject,
         "load" => "a load",
-        "constant" => "a constant",
+        "texture" => "a texture",
+        "constant" => "a maths function",
         "div" | "rcp" => "a division",
         "mul" => "a multiplication",
         "add" => "an addition",
@@ -80,6 +82,9 @@ fn origin_of_inf(site: &Site) -> String {
 
 fn computed(site: &Site, result: f64, operands: &[f64]) -> String {
     let operands: Vec<_> = operands.iter().map(|&operand| number(operand)).collect();
+    let shown = number(result);
+    let cause =
+        if result.is_nan() { "got an argument outside its domain" } else { "overflowed or hit a pole" };
     let expression = match (site.operation.as_str(), operands.as_slice()) {
         ("add", [a, b]) => format!("{a} + {b}"),
         ("sub", [a, b]) => format!("{a} - {b}"),
@@ -88,12 +93,21 @@ fn computed(site: &Site, result: f64, operands: &[f64]) -> String {
         ("rcp", [a]) => format!("1 / {a}"),
         ("fma" | "mad", [a, b, c]) => format!("{a} × {b} + {c}"),
         ("cvt", [a]) => format!("{a} converted to a narrower float"),
-        ("constant", _) => "this constant".to_owned(),
+        // An infinite constant of the user's own is no fault, so this one is a library's.
+        ("constant", _) if result.is_infinite() => {
+            return format!("a maths function {cause}, and gave {shown}");
+        }
+        ("constant", _) => {
+            return "this line gives a constant NaN, as maths functions do outside their domain".to_owned();
+        }
         ("store" | "atomic", []) => "the value stored here".to_owned(),
         (operation, []) => format!("the result of {operation}"),
         (operation, operands) => format!("{operation}({})", operands.join(", ")),
     };
-    format!("{expression} is {}", number(result))
+    match site.subject.as_str() {
+        "" => format!("{expression} is {shown}"),
+        function => format!("{function} {cause} (inside it, {expression} is {shown})"),
+    }
 }
 
 fn ray(origin: [f32; 3], direction: [f32; 3], tmin: f32, tmax: f32) -> String {
@@ -122,6 +136,7 @@ impl Target<'_> {
     fn loaded(&self, value: f64) -> String {
         let value = number(value);
         match (self.name(), self.texel()) {
+            _ if self.site.operation == "texture" => format!("the texture gave {value}"),
             (Some(name), Some([x, y])) => format!("{name} texel {x},{y} is {value}"),
             (Some(name), None) => format!("{name}: {} is {value}", self.position()),
             (None, _) => format!("the value loaded from {:#x} is {value}", self.access.address),
@@ -157,14 +172,9 @@ impl Target<'_> {
     }
 
     fn name(&self) -> Option<String> {
-        let is_local = self.site.subject.starts_with("__local_depot") || self.site.ptx.contains(".local");
         match (self.allocation, self.site.subject.as_str()) {
             (Some(allocation), _) if !allocation.label.is_empty() => Some(allocation.label.clone()),
             (Some(allocation), _) => Some(format!("the allocation at {:#x}", allocation.start)),
-            (None, subject) if is_local && (subject.is_empty() || subject.starts_with("__")) => {
-                Some("stack array".to_owned())
-            }
-            (None, subject) if is_local => Some(format!("stack array {subject}")),
             (None, "") => None,
             (None, subject) => Some(subject.to_owned()),
         }

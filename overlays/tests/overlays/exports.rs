@@ -97,6 +97,24 @@ fn an_earlier_runs_outputs_go_and_the_users_files_stay() {
     assert_eq!(fs::read(path("depth.kept-1.png")).unwrap(), b"mine");
 }
 
+#[cfg(unix)]
+#[test]
+fn runs_that_share_a_folder_never_mix_and_sweep_up_after_a_killed_one() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join(".hotpixel-unfinished-a1b2c3"), "half a picture").unwrap();
+    std::thread::scope(|scope| {
+        for capture in [sample::capture(), healthy(), sample::capture(), healthy()] {
+            let folder = folder.path();
+            scope.spawn(move || write_outputs(&capture, folder).unwrap());
+        }
+    });
+    let report: serde_json::Value =
+        serde_json::from_slice(&fs::read(folder.path().join("report.json")).unwrap()).unwrap();
+    let mut names: Vec<String> = serde_json::from_value(report["outputs"].clone()).unwrap();
+    names.sort();
+    assert_eq!(listing(folder.path()), names.join(" "));
+}
+
 #[test]
 fn screenshots_never_overwrite() {
     let (folder, capture) = (tempdir().unwrap(), sample::capture());

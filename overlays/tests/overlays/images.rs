@@ -73,7 +73,7 @@ fn radiance_files_open_unless_they_claim_more_than_they_hold() {
         [format!("#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n{size}\n").as_bytes(), &[128, 64, 0, 129]].concat()
     };
     assert_eq!(decoded(&hdr("-Y 1 +X 1")).unwrap().beauty, [[1.0, 0.5, 0.0]]);
-    assert!(matches!(decoded(&hdr("-Y 16000 +X 16000")), Err(Refusal::Damaged(_))));
+    assert!(matches!(decoded(&hdr("-Y 8000 +X 16000")), Err(Refusal::Damaged(_))));
     assert!(matches!(decoded(&hdr("-Y 90000 +X 90000")), Err(Refusal::TooLarge { .. })));
     assert_eq!(decoded(b"\x89PNG"), Err(Refusal::NotAnImage));
 }

@@ -68,6 +68,15 @@ fn groups_count_each_pixel_once_and_select_what_they_count() {
 }
 
 #[test]
+fn a_faults_first_launch_is_the_earliest_at_any_pixel() {
+    let mut capture = sample::capture();
+    let findings = &mut capture.findings;
+    (findings.evidence[0].launch, findings.evidence[6].launch) = (9, 4);
+    findings.sightings.iter_mut().rfind(|sighting| sighting.fault == 0).unwrap().evidence = Some(6);
+    assert_eq!(capture.first_launches(), [Some(4), Some(0), Some(0)]);
+}
+
+#[test]
 fn no_faults_is_said_only_when_everything_was_checked() {
     let sample = sample::capture();
     let healthy = Capture { run: sample.run, ..Capture::default() };

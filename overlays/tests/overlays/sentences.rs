@@ -35,6 +35,19 @@ fn a_computed_value_comes_with_its_operands() {
 }
 
 #[test]
+fn values_from_inside_a_maths_function_do_not_pass_for_the_users() {
+    let made = |result| Observed::Computed { result, operands: [-0.5, 0.0, 0.0], inf_site: None };
+    assert_eq!(
+        sentence(Site { subject: "a maths function".into(), ..site("rsqrt", 1, 1) }, None, made(f64::NAN)),
+        "a maths function got an argument outside its domain (inside it, rsqrt(-0.5) is NaN)"
+    );
+    assert_eq!(
+        sentence(site("constant", 0, 1), None, made(f64::NEG_INFINITY)),
+        "a maths function overflowed or hit a pole, and gave -inf"
+    );
+}
+
+#[test]
 fn an_overrun_gives_index_and_length() {
     let normals = || allocation("mesh Wheel, NORMAL", Some(12));
     assert_eq!(
@@ -94,9 +107,9 @@ fn null_wild_freed_and_stack_memory_are_told_apart() {
         "cudaMalloc #3 was freed before a 4-byte load at its byte 16"
     );
 
-    let store = Site { subject: "__local_depot0".into(), stride_bytes: Some(4), ..site("store", 0, 1) };
+    let store = Site { subject: "a stack array".into(), stride_bytes: Some(4), ..site("store", 0, 1) };
     let overrun = Observed::Access(Access { allocation: None, ..access(32, 4, 32) });
-    assert_eq!(sentence(store, None, overrun), "stack array: index 8 of 8");
+    assert_eq!(sentence(store, None, overrun), "a stack array: index 8 of 8");
 }
 
 #[test]
