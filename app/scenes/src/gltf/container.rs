@@ -5,8 +5,9 @@
 //! ```
 
 use bytes::{Buf, Bytes};
+use serde_json::Value;
 
-use super::schema::{Document, Header};
+use super::schema::Document;
 use crate::builder::Builder;
 use crate::error::malformed;
 use crate::{Cause, text};
@@ -73,15 +74,28 @@ fn split_glb(mut rest: Bytes, builder: &mut Builder) -> Result<(Bytes, Option<By
 
 fn parse(json: &[u8]) -> Result<Document, Cause> {
     let json = text::without_bom(json)?;
-    let document = serde_json::from_slice::<Document>(json).map_err(|error| {
+    let document = serde_json::from_slice::<Document>(json).or_else(|error| {
+        let Ok(mut value) = serde_json::from_slice::<Value>(json) else { return Err(explain(json, &error)) };
         // glTF 1.0 has objects where 2.0 has arrays, so its version explains more than the error does.
-        let header = serde_json::from_slice::<Header>(json).ok();
-        header
-            .and_then(|header| check_version(&header.asset.version).err())
-            .unwrap_or_else(|| explain(json, &error))
+        check_version(value["asset"]["version"].as_str().unwrap_or_default())?;
+        make_integers_whole(&mut value);
+        serde_json::from_value(value).map_err(|_| explain(json, &error))
     })?;
     check_version(&document.asset.version)?;
     Ok(document)
+}
+
+/// glTF lets an integer be written as `3.0` or `3e0`, which serde takes for a float.
+fn make_integers_whole(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_integers_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_integers_whole),
+        _ => {
+            if let Some(number) = value.as_f64().filter(|&number| number == f64::from(number as u32)) {
+                *value = (number as u32).into();
+            }
+        }
+    }
 }
 
 fn check_version(version: &str) -> Result<(), Cause> {

@@ -57,8 +57,9 @@ pub fn read(file: Bytes, builder: &mut Builder) -> Result<(), Cause> {
 
     let mut loader = Loader::new(&document, binary, builder)?;
     loader.audit_layouts();
+    loader.audit_lengths();
     loader.place_nodes(&drawn, &world_from_nodes)?;
-    loader.audit_floats()
+    loader.audit_values()
 }
 
 /// Material extensions change only the look, so a scene can do without them even where it says it cannot.

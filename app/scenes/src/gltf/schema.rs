@@ -51,7 +51,6 @@ objects! {
         extensions: DocumentExtensions,
     }
     Asset { version: String, }
-    Header { asset: Asset, }
     DocumentExtensions { #[serde(rename = "KHR_lights_punctual")] punctual: Lights, }
     Lights { lights: Vec<Light>, }
     Light {

@@ -5,9 +5,9 @@ use std::fmt::from_fn;
 use glam::{Vec3, Vec4};
 use hotpixel_tracer::scene::{Accessor, AccessorId};
 
-use super::Loader;
 use super::layout::Component;
 use super::primitives::Primitive;
+use super::{Loader, name_or};
 use crate::Cause;
 use crate::audit::{first_flaw, floats_of, zero_normals};
 
@@ -18,10 +18,14 @@ impl Loader<'_> {
     pub(super) fn audit_layouts(&mut self) {
         let document = self.document;
         for (index, view) in document.buffer_views.iter().enumerate() {
-            if let Some(stride) = view.byte_stride.filter(|stride| !stride.is_multiple_of(4)) {
-                let flaw = "is not a multiple of 4, so elements are not aligned";
-                self.builder.problem(format!("buffer view {index}: its byte stride, {stride}, {flaw}"));
-            }
+            let (stride, flaw) = match view.byte_stride {
+                Some(stride) if !stride.is_multiple_of(4) => {
+                    (stride, "is not a multiple of 4, so elements are not aligned")
+                }
+                Some(stride @ 253..) => (stride, "is over glTF's limit of 252"),
+                _ => continue,
+            };
+            self.builder.problem(format!("buffer view {index}: its byte stride, {stride}, {flaw}"));
         }
         for (index, accessor) in document.accessors.iter().enumerate() {
             if let Some(view) = accessor.buffer_view {
@@ -31,16 +35,50 @@ impl Loader<'_> {
         }
     }
 
-    /// Reads every accessor of stored floats, which finds those that are not finite, and checks its bounds.
-    pub(super) fn audit_floats(&mut self) -> Result<(), Cause> {
+    /// Checks the lists that must be as long as others.
+    pub(super) fn audit_lengths(&mut self) {
+        let document = self.document;
+        for (index, skin) in document.skins.iter().enumerate() {
+            let matrices = skin.inverse_bind_matrices.and_then(|accessor| self.layouts.get(accessor));
+            if let Some(count) =
+                matrices.map(|layout| layout.count).filter(|&count| count < skin.joints.len())
+            {
+                let joints = skin.joints.len();
+                self.builder.problem(format!(
+                    "skin {index}: it has {joints} joints, but {count} inverse bind matrices"
+                ));
+            }
+        }
+        let of_nodes = document.nodes.iter().filter_map(|node| Some((node.mesh?, &node.weights)));
+        for (index, weights) in document.meshes.iter().map(|mesh| &mesh.weights).enumerate().chain(of_nodes) {
+            let Some(mesh) = document.meshes.get(index).filter(|_| !weights.is_empty()) else { continue };
+            let mut target_counts = mesh.primitives.iter().map(|primitive| primitive.targets.len());
+            if let Some(targets) = target_counts.find(|&targets| targets != weights.len()) {
+                let (name, weights) = (name_or(&mesh.name, index), weights.len());
+                self.builder.problem(format!(
+                    "mesh {name}: it has {targets} morph targets, but is given {weights} weights"
+                ));
+            }
+        }
+    }
+
+    /// Reads every stored accessor but those of indices, to find values that are not finite or are outside the
+    /// declared bounds.
+    pub(super) fn audit_values(&mut self) -> Result<(), Cause> {
         for (index, json) in self.document.accessors.iter().enumerate() {
+            let layout = self.layouts[index];
+            let has_bounds = !json.min.is_empty() && !json.max.is_empty();
+            let can_be_wrong = layout.component == Component::F32 || has_bounds || json.sparse.is_some();
             let is_stored = json.buffer_view.is_some_and(|view| self.views.has_data(view));
-            if !is_stored || self.layouts[index].component != Component::F32 {
+            if !is_stored || !can_be_wrong || self.index_ids.contains_key(&index) {
                 continue;
             }
             let id = self.floats(index);
-            if let Some(id) = self.tolerate(id)? {
-                let flaw = outside_declared_bounds(&self.builder.scene[id], &json.min, &json.max);
+            // The columns of small matrices are padded, which a `Layout` does not know.
+            if let Some(id) = self.tolerate(id)?.filter(|_| has_bounds && !json.shape.starts_with("MAT")) {
+                let [min, max] = [&json.min, &json.max]
+                    .map(|bounds| bounds.iter().map(|&bound| layout.value(bound)).collect::<Vec<_>>());
+                let flaw = outside_declared_bounds(&self.builder.scene[id], &min, &max);
                 self.report(flaw);
             }
         }
@@ -109,15 +147,12 @@ impl Loader<'_> {
     }
 }
 
-fn outside_declared_bounds(accessor: &Accessor, min: &[f64], max: &[f64]) -> Option<String> {
-    if min.is_empty() || max.is_empty() {
-        return None;
-    }
+fn outside_declared_bounds(accessor: &Accessor, min: &[f32], max: &[f32]) -> Option<String> {
     // Exporters print the bounds with as few as six digits.
     let slack = 1e-5 * min.iter().chain(max).fold(0.1, |largest, bound| bound.abs().max(largest));
     first_flaw(accessor, |index| {
-        let is_outside = |(value, (min, max)): (f32, (&f64, &f64))| {
-            value.is_finite() && !(min - slack..=max + slack).contains(&value.into())
+        let is_outside = |(value, (min, max)): (f32, (&f32, &f32))| {
+            value.is_finite() && !(min - slack..=max + slack).contains(&value)
         };
         floats_of(accessor, index).zip(min.iter().zip(max)).any(is_outside).then(|| {
             from_fn(move |out| {

@@ -22,6 +22,11 @@ fn bom_crlf_tabs_and_upper_case_extension_change_nothing() {
 }
 
 #[test]
+fn integers_may_be_written_as_floats() {
+    assert_eq!(clean(Gltf::quad().load_with("accessors/1/count", json!(3.0))).triangle_count(), 1);
+}
+
+#[test]
 fn strips_and_fans_keep_their_winding() {
     let [a, b, c, d] = QUAD;
     let mut gltf = Gltf::quad();

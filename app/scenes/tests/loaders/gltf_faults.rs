@@ -56,6 +56,24 @@ fn bad_values_are_listed_whether_or_not_they_are_drawn() {
 }
 
 #[test]
+fn declarations_that_disagree_with_the_data_are_listed() {
+    let mut gltf = Gltf::quad();
+    let shorts = gltf.accessor(&[0_u16, 9], "SCALAR", U16);
+    gltf.json["accessors"][shorts]["min"] = json!([0]);
+    for (path, value, problem) in [
+        ("accessors/2/max", json!([8]), "accessor 2: element 1 is [9.0], outside the declared bounds"),
+        ("nodes/0/weights", json!([1]), "0 morph targets, but is given 1 weights"),
+        (
+            "skins",
+            json!([{"joints": [0, 0, 0], "inverseBindMatrices": shorts}]),
+            "3 joints, but 2 inverse bind",
+        ),
+    ] {
+        assert_problem(&gltf.load_with(path, value).unwrap(), problem, false);
+    }
+}
+
+#[test]
 fn dropped_object_is_listed() {
     for (field, value) in [
         ("scale", json!([0, 0, 0])),
