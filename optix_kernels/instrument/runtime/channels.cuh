@@ -2,12 +2,14 @@
 #pragma once
 #include "layout.cuh"
 
-// Called when a program returns.
+// Called when the ray generation program returns.
 RUNTIME void hotpixel_finish(u32 depth, u32 rays, u64 cycles, u32 thread) {
+    depth = max(depth, control().threads[thread].nested_depth);
+    rays += control().threads[thread].nested_rays;
     Pixel& pixel = control().pixels[pixel_of(thread)];
     if (depth > pixel.depth) atomicMax(&pixel.depth, depth);
     if (rays) atomicAdd(&pixel.rays, rays);
-    if (cycles) add_to(pixel.cycles, float(cycles));
+    add_to(pixel.cycles, float(cycles));
 }
 
 RUNTIME void hotpixel_first_hit(u32 object, u32 primitive, u32 material, u32 nx, u32 ny, u32 nz, u32 u, u32 v,

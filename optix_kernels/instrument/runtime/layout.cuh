@@ -44,8 +44,10 @@ struct Watch {
 // Cleared before each launch.
 struct Thread {
     u8 trace_depth, stopped;
-    u8 carried, unused;  // bit n: Scratch::last_parcel_tags[n] has been written
+    u8 carried;  // bit n: Scratch::last_parcel_tags[n] has been written
+    u8 optimistic;
     u32 loop_ticks;
+    u32 nested_depth, nested_rays;  // from all frames but that of the ray generation program
 };
 
 // What the markers last declared.
@@ -80,7 +82,8 @@ struct Range {
 
 struct Control {
     u32 sighting_count, detail_count, lost_events, runaways, suspected, unused;
-    u32 sighting_capacity, detail_capacity, range_count, site_count, variable_count, also_unused;
+    u32 sighting_capacity, detail_capacity, range_count, site_count, variable_count;
+    u32 nested_traces, may_restart, also_unused;
     u32 launch, kinds, max_trace_depth, scratch_mask;
     u32 launch_width, launch_height, frame_width, frame_height;
     u32 origin_x, origin_y, threads_per_pixel, is_grid;
@@ -98,8 +101,8 @@ struct Control {
 };
 
 static_assert(sizeof(Sighting) == 20 && sizeof(Detail) == 72 && sizeof(Pixel) == 16, "");
-static_assert(sizeof(FirstHit) == 36 && sizeof(Thread) == 8 && sizeof(Context) == 16, "");
-static_assert(sizeof(Scratch) == 352 && sizeof(Control) == 432, "");
+static_assert(sizeof(FirstHit) == 36 && sizeof(Thread) == 16 && sizeof(Context) == 16, "");
+static_assert(sizeof(Scratch) == 352 && sizeof(Control) == 440, "");
 
 // The linker puts the control block's address in place of the symbol.
 __device__ __forceinline__ Control& control() {

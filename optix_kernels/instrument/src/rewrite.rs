@@ -47,21 +47,33 @@ pub fn rewrite(
 }
 
 fn check(function: &mut Function, outside: &mut Surroundings) -> Result<()> {
-    let checks = outside.options.checks;
+    // The memory guard is what keeps an optimistic body from writing anywhere but to the stack.
+    let two_bodies = !outside.options.whole_pipeline && outside.options.checks.has_any(Checks::MEMORY);
     let mut rewriter = Rewriter::new(function, outside);
-    if checks.has(Kind::Runaway) {
-        passes::guard_loops::run(&mut rewriter);
-    }
-    if checks.has_any(Checks::FLOATS) {
-        passes::track_floats::run(&mut rewriter);
-    }
-    passes::record_asserts::run(&mut rewriter);
-    passes::lower_markers::run(&mut rewriter)?;
-    passes::guard_rays::run(&mut rewriter);
-    if checks.has_any(Checks::MEMORY) {
-        passes::guard_memory::run(&mut rewriter);
+    let optimistic = if two_bodies { passes::optimistic::split(&mut rewriter) } else { None };
+    run_passes(&mut rewriter)?;
+    if let Some(body) = optimistic {
+        let body = rewriter.optimistically(body, run_passes)?;
+        passes::optimistic::join(&mut rewriter, &body);
     }
     rewriter.finish();
+    Ok(())
+}
+
+fn run_passes(rewriter: &mut Rewriter) -> Result<()> {
+    let checks = rewriter.outside.options.checks;
+    if checks.has(Kind::Runaway) {
+        passes::guard_loops::run(rewriter);
+    }
+    if checks.has_any(Checks::FLOATS) {
+        passes::track_floats::run(rewriter);
+    }
+    passes::record_asserts::run(rewriter);
+    passes::lower_markers::run(rewriter)?;
+    passes::guard_rays::run(rewriter);
+    if checks.has_any(Checks::MEMORY) {
+        passes::guard_memory::run(rewriter);
+    }
     Ok(())
 }
 

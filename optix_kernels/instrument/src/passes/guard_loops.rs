@@ -16,6 +16,8 @@ const BUDGET_FOR_SAMPLE: u32 = 1 << 20;
 const BUDGET_FOR_THREAD: u32 = 1 << 24;
 /// `ITERATIONS_PER_TICK` of the runtime.
 const ITERATIONS_PER_TICK: u32 = 1024;
+/// A frame that runs longer restarts in the full body, where its iterations are counted.
+const OPTIMISTIC_ITERATIONS: u32 = 1 << 20;
 /// What an iteration that traces a ray counts as.
 const TRACE_WEIGHT: u32 = 16;
 /// Loops of a function that is not a program count as nested this deep in its caller's.
@@ -56,7 +58,9 @@ pub fn run(rewriter: &mut Rewriter) {
     let mut counter = None;
     for (index, statement) in body.into_iter().enumerate() {
         while let Some((_, named, found)) = checks.pop_if(|(position, ..)| *position == index) {
-            let left = *counter.get_or_insert_with(|| rewriter.initialised(Type::B32, ITERATIONS_PER_TICK));
+            let allowance =
+                if rewriter.is_optimistic() { OPTIMISTIC_ITERATIONS } else { ITERATIONS_PER_TICK };
+            let left = *counter.get_or_insert_with(|| rewriter.initialised(Type::B32, allowance));
             let depth = found.depth + if rewriter.function.is_entry { 0 } else { CALLEE_DEPTH };
             let identity = depth.min(0xfff) << 20 | rewriter.plain_site(&named, "loop");
             let budget =

@@ -68,11 +68,12 @@ fn validate(rewriter: &mut Rewriter, site: u32, ray: &mut [Operand]) {
 }
 
 fn limit_depth(rewriter: &mut Rewriter, site: u32, call: Instruction, trace: &Trace) {
-    let state = rewriter.thread_state();
-    let depth_field = at(state, thread::TRACE_DEPTH);
-    let outer = match rewriter.is_raygen() {
-        true => rewriter.copy_of(Type::B32, 0),
-        false => rewriter.compute(Type::B32, "ld.global.u8", [depth_field.clone()]),
+    let outer = if rewriter.is_raygen() {
+        rewriter.copy_of(Type::B32, 0)
+    } else {
+        rewriter.outside.needs.nested_traces = true;
+        let state = rewriter.thread_state();
+        rewriter.compute(Type::B32, "ld.global.u8", [at(state, thread::TRACE_DEPTH)])
     };
     let inner = rewriter.compute(Type::B32, "add.u32", [outer.into(), 1.into()]);
     let bypass = rewriter.outside.options.checks.has(Kind::DepthExceeded).then(|| {
@@ -87,10 +88,18 @@ fn limit_depth(rewriter: &mut Rewriter, site: u32, call: Instruction, trace: &Tr
         rewriter.reach_depth(inner.into());
         trace.ray.inspect(|_| rewriter.count_ray());
     }
-    rewriter.push(op!("st.global.u8", &depth_field, inner));
+    set_depth(rewriter, inner);
     rewriter.push(call);
-    rewriter.push(op!("st.global.u8", depth_field, outer));
+    set_depth(rewriter, outer);
     bypass.into_iter().for_each(|bypass| rewriter.rejoin(bypass));
+}
+
+/// Only a pipeline with nested traces reads the depth, and which pipeline a module is in is known only at launch.
+fn set_depth(rewriter: &mut Rewriter, depth: RegId) {
+    let nested_traces = rewriter.control(Type::B32, control::NESTED_TRACES);
+    let is_read = rewriter.test("ne.u32", nested_traces, 0, None);
+    let state = rewriter.thread_state();
+    rewriter.push(op!("st.global.u8", at(state, thread::TRACE_DEPTH), depth).when(is_read));
 }
 
 /// What a trace that does nothing would do: the payload comes back as it went in.

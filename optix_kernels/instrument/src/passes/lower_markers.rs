@@ -10,7 +10,7 @@
 //! | `watch` | "name", value | a value for the channel `watch.name` |
 //! | `assert` | condition, optionally "text" | a fault if the condition is 0 |
 //!
-//! `track_floats` has already seen to the floats that enter them.
+//! `track_floats` has already seen to the floats that enter them. `handover` is the optimistic body's own.
 
 use hotpixel_overlays::{Kind, Site};
 use hotpixel_ptx::{Instruction, Operand, Type, at, op};
@@ -45,6 +45,10 @@ fn lower(rewriter: &mut Rewriter, marker: &Instruction) -> Result<()> {
     let checks = rewriter.outside.options.checks;
     match (&marker.mnemonic["marker".len()..], marker.operands.as_slice()) {
         (".sample", [_]) | (".hit", [_, _]) if checks == Checks::NONE => {}
+        (".handover", _) => {
+            let (state, zero) = (rewriter.thread_state(), rewriter.copy_of(Type::B32, 0));
+            rewriter.push(op!("st.global.u8", at(state, thread::OPTIMISTIC), zero));
+        }
         (".sample", [index]) => {
             declare(rewriter, context::SAMPLE, index);
             let (state, zero) = (rewriter.thread_state(), rewriter.copy_of(Type::B32, 0));

@@ -5,6 +5,7 @@ pub mod guard_loops;
 pub mod guard_memory;
 pub mod guard_rays;
 pub mod lower_markers;
+pub mod optimistic;
 pub mod record_asserts;
 mod rewriter;
 pub mod track_floats;

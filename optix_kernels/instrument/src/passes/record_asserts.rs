@@ -29,7 +29,11 @@ pub fn run(rewriter: &mut Rewriter) {
                 let state = rewriter.thread_state();
                 let flag = rewriter.compute(Type::B32, "ld.global.u8", [at(state, thread::STOPPED)]);
                 let stopped = rewriter.test("ne.u32", flag, 0, None);
-                rewriter.push(Rewriter::exit().when(stopped));
+                if rewriter.is_optimistic() {
+                    rewriter.restart(stopped)
+                } else {
+                    rewriter.push(Rewriter::exit().when(stopped))
+                }
             }
             _ => rewriter.push(statement.clone()),
         }
@@ -37,14 +41,15 @@ pub fn run(rewriter: &mut Rewriter) {
 }
 
 fn may_stop(rewriter: &Rewriter, instruction: &Instruction) -> bool {
-    let outside = &rewriter.outside;
+    // Any optimistic body may ask for a restart, which it does by stopping the thread.
+    let programs_stop = rewriter.outside.programs_stop || rewriter.is_optimistic();
     match instruction.call().map(|call| call.callee.symbol()) {
         None => false,
-        Some(Some(callee)) if !Trace::is_one(instruction) => {
-            let runs_any_hit = callee.starts_with("_optix_report_intersection") && outside.programs_stop;
-            runs_any_hit || !(is_intrinsic(callee) || outside.never_stop.contains(callee))
+        Some(None) => programs_stop,
+        Some(Some(callee)) if is_intrinsic(callee) => {
+            programs_stop && (Trace::is_one(instruction) || callee.starts_with("_optix_report_intersection"))
         }
-        Some(_) => outside.programs_stop,
+        Some(Some(callee)) => rewriter.is_optimistic() || !rewriter.outside.never_stop.contains(callee),
     }
 }
 

@@ -11,7 +11,7 @@ use std::mem::offset_of;
 use bytemuck::{Pod, Zeroable};
 
 pub const MAX_WATCHES: usize = 32;
-pub const THREAD_BYTES: u64 = 8;
+pub const THREAD_BYTES: u64 = 16;
 pub const CONTEXT_BYTES: u64 = 16;
 pub const SCRATCH_BYTES: u64 = 352;
 pub const STACK_REACH_BYTES: i64 = 256 << 10;
@@ -45,6 +45,8 @@ pub struct Settings {
     pub range_count: u32,
     pub site_count: u32,
     pub variable_count: u32,
+    pub nested_traces: u32,
+    pub may_restart: u32,
     pub unused: u32,
     pub launch: u32,
     pub kinds: u32,
@@ -134,7 +136,7 @@ pub struct Range {
     pub size_bytes: u64,
 }
 
-const _: () = assert!(size_of::<Counters>() + size_of::<Settings>() == 432);
+const _: () = assert!(size_of::<Counters>() + size_of::<Settings>() == 440);
 const _: () =
     assert!(size_of::<Sighting>() == 20 && size_of::<Detail>() == 72 && size_of::<FirstHit>() == 36);
 
@@ -146,6 +148,8 @@ pub mod control {
     pub const SETTINGS: usize = size_of::<Counters>();
     pub const MAX_TRACE_DEPTH: usize = SETTINGS + offset_of!(Settings, max_trace_depth);
     pub const VARIABLES: usize = SETTINGS + offset_of!(Settings, variables);
+    pub const NESTED_TRACES: usize = SETTINGS + offset_of!(Settings, nested_traces);
+    pub const MAY_RESTART: usize = SETTINGS + offset_of!(Settings, may_restart);
     pub const THREADS: usize = SETTINGS + offset_of!(Settings, threads);
     pub const CONTEXTS: usize = SETTINGS + offset_of!(Settings, contexts);
 }
@@ -153,7 +157,10 @@ pub mod control {
 pub mod thread {
     pub const TRACE_DEPTH: i64 = 0;
     pub const STOPPED: i64 = 1;
+    pub const OPTIMISTIC: i64 = 3;
     pub const LOOP_TICKS: i64 = 4;
+    pub const NESTED_DEPTH: i64 = 8;
+    pub const NESTED_RAYS: i64 = 12;
 }
 
 pub mod context {

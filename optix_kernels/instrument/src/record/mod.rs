@@ -77,6 +77,7 @@ pub struct Recorder {
     contexts: Table,
     scratch: Table,
     variables: Table,
+    may_restart: bool,
     frame: Frame,
 }
 
@@ -130,6 +131,7 @@ impl Recorder {
             contexts,
             scratch,
             variables,
+            may_restart: true,
             frame,
         })
     }
@@ -148,6 +150,12 @@ impl Recorder {
             return Err(Error::Limit { what: "instructions to check", limit: MAX_SITES as u64 });
         }
         Ok(Instrumented { ptx: module.to_string(), has_line_table })
+    }
+
+    /// Call this if a launch may run code that was not instrumented. A thread that meets something suspect is
+    /// otherwise run again from its start, which would repeat that code's effects.
+    pub fn forbid_restarts(&mut self) {
+        self.may_restart = false;
     }
 
     /// Replaces the memory that kernels may use. Allocations marked as freed serve only for messages.
@@ -201,6 +209,8 @@ impl Recorder {
             range_count: self.allocations.range_count(),
             site_count: self.sites.all.len() as u32,
             variable_count: needs.variables,
+            nested_traces: needs.nested_traces.into(),
+            may_restart: self.may_restart.into(),
             unused: 0,
             launch: frame.launches,
             kinds: needs.kinds,

@@ -13,6 +13,8 @@ crate::on_both_devices!(
     the_loop_that_never_ends_is_named_and_its_thread_stops,
     a_long_loop_is_no_runaway,
     a_trap_returns_from_every_frame,
+    a_restarted_thread_does_nothing_twice,
+    a_nan_from_before_the_first_store_keeps_its_site,
 );
 
 /// Traces from the origin along (0, 0, `z`), with `%r0` as the payload.
@@ -102,4 +104,35 @@ fn a_trap_returns_from_every_frame(device: &Arc<dyn Device>) {
     let outcome = Case::new(&program(&hit_and_miss(trap), &body)).run(device);
     assert_eq!(outcome.faults(), [(Assert, -3, 1)]);
     assert_eq!(outcome.pixels(), [1., 1., 1., 1., 1., 0., 1., 1.]);
+}
+
+fn a_restarted_thread_does_nothing_twice(device: &Arc<dyn Device>) {
+    // The hit program counts its runs for odd pixels; pixels 4 to 7 fault between two traces, and 0 after them.
+    let count = "call (%r2), _optix_get_launch_index_x, (); { .reg .b64 %a; .reg .b32 %odd; ld.const.u64 %a, [params+16]; \
+                 mad.wide.u32 %a, %r2, 4, %a; and.b32 %odd, %r2, 1; setp.ne.u32 %p, %odd, 0; \
+                 @%p red.global.add.f32 [%a+32], 0f3F800000; }";
+    let ray = trace("%f1", "0f00000000");
+    let body = format!(
+        "mov.u32 %r0, 0; mov.f32 %f1, 0f3F800000; {ray}
+         mad.wide.u32 %rd1, %i, 128, %in; ld.global.f32 %f2, [%rd1]; {ray}
+         red.global.add.f32 [%mine+64], 0f3F800000; {ray}
+         div.rn.f32 %f3, %f2, %x; st.global.f32 [%mine+96], %f3; {STORE_PAYLOAD}"
+    );
+    let outcome = Case::new(&program(&hit_and_miss(count), &body)).run(device);
+    assert_eq!(outcome.faults(), [(OutOfBounds, 2, 4), (Nan, 4, 1)]);
+    assert!(outcome.capture.findings.sightings.iter().all(|sighting| sighting.events == 1));
+    assert_eq!(outcome.output[..24], [[3.0; 8], [0., 3., 0., 3., 0., 3., 0., 3.], [1.0; 8]].concat());
+    let rays = outcome.capture.channels.iter().find(|channel| channel.name == Channel::RAYS).unwrap();
+    assert_eq!(rays.values, Values::Counts(vec![3; 8]));
+}
+
+fn a_nan_from_before_the_first_store_keeps_its_site(device: &Arc<dyn Device>) {
+    let body = format!(
+        "sub.f32 %f2, %x, 0f40000000; sqrt.rn.f32 %f3, %f2; mov.u32 %r0, 0; mov.f32 %f1, 0f3F800000;
+         {} {STORE_PAYLOAD}
+         add.f32 %f4, %f3, %f1; st.global.f32 [%mine+32], %f4;",
+        trace("%f1", "0f00000000")
+    );
+    let outcome = Case::new(&program(&hit_and_miss(""), &body)).run(device);
+    assert_eq!((outcome.faults(), outcome.pixels()), (vec![(Nan, 1, 2)], &[1.0; 8][..]));
 }

@@ -16,7 +16,8 @@ use hotpixel_ptx::{AccessKind, Instruction, MemoryAccess, Operand, RegId, Space,
 use rustc_hash::FxHashMap;
 
 use self::groups::{Group, Member};
-use self::origins::{Object, Origin, Origins};
+use self::origins::Object;
+pub use self::origins::{Origin, Origins};
 use self::roots::Roots;
 use super::rewriter::{Rewriter, original, starts_block};
 use crate::Checks;
@@ -160,7 +161,10 @@ impl<'b> Guards<'_, '_, '_, 'b> {
             .unwrap_or(base);
         let outside = match (object, access.space) {
             (Some(object), _) => self.leaves_object(object, access, base, first, span_bytes),
-            (None, Some(Space::Local)) => {
+            (None, space)
+                if space == Some(Space::Local)
+                    || (self.rewriter.is_optimistic() && access.kind == AccessKind::Store) =>
+            {
                 let address = self.rewriter.generic_address(access.space, access.base, first);
                 self.leaves_stack(address)
             }

@@ -58,11 +58,12 @@ impl Roots {
                     return top;
                 }
                 let is_parameter = rewriter.function.parameters.contains(&Parameter::Register(top));
-                let shadow = if is_parameter {
-                    rewriter.initialised(Type::B64, top)
-                } else {
-                    rewriter.function.new_register(Type::B64)
+                let shadow = match rewriter.root_shadows.get(&top) {
+                    Some(&shared) => shared,
+                    None if is_parameter => rewriter.initialised(Type::B64, top),
+                    None => rewriter.function.new_register(Type::B64),
                 };
+                rewriter.root_shadows.insert(top, shadow);
                 *roots.shadows.entry(top).or_insert(shadow)
             });
             roots.holders.extend(chain.into_iter().map(|pointer| (pointer, holder)));

@@ -61,9 +61,7 @@ impl Tracker<'_, '_, '_, '_> {
         replaced: &mut FxHashMap<RegId, RegId>,
     ) {
         let Departure { values, to } = *departure;
-        if to.is_private() && !self.traces_origins() {
-            return;
-        }
+
         let mut tags: Vec<Set> = Vec::new();
         for (index, value) in values.iter().enumerate() {
             let size_bytes =
@@ -96,7 +94,7 @@ impl Tracker<'_, '_, '_, '_> {
             }
         };
         let mut boxes: Vec<(usize, RegId)> = Vec::new();
-        if !matches!(to, Place::Marker | Place::Ray) && !is_arithmetic && self.traces_origins() {
+        if !matches!(to, Place::Marker | Place::Ray) && !is_arithmetic {
             for (index, value) in values.iter().enumerate().filter(|(index, _)| !tags[*index].is_empty()) {
                 if let Some(single) =
                     value.register().filter(|r| self.plan.float_type[r.index()] == Some(Type::F32))

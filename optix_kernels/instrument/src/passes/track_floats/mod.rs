@@ -13,6 +13,7 @@ mod maths;
 mod plan;
 mod results;
 mod rules;
+mod screen;
 mod tag;
 mod tags;
 mod values;
@@ -37,7 +38,10 @@ pub fn run(rewriter: &mut Rewriter) {
     let hidden: Vec<RegId> =
         body.iter().filter_map(original).flat_map(|i| clamps.hidden_operands(i, rewriter.function)).collect();
     let plan = Plan::new(rewriter.function, &body, &definitions, &rewriter.outside.lines, &hidden);
-    let (tags, untested_run, suspect) = Default::default();
+    if rewriter.only_screens(Checks::FLOATS) {
+        return screen::run(rewriter, &body, &definitions, &plan, &clamps);
+    }
+    let (tags, untested_run) = Default::default();
     let mut tracker = Tracker {
         rewriter,
         definitions: &definitions,
@@ -46,10 +50,9 @@ pub fn run(rewriter: &mut Rewriter) {
         clamps,
         tags,
         untested_run,
-        suspect,
     };
 
-    if let Some(first) = body.iter().find_map(original).filter(|_| tracker.traces_origins()) {
+    if let Some(first) = body.iter().find_map(original) {
         let parameters: Vec<Operand> =
             registers(&tracker.rewriter.function.parameters).map(Operand::from).collect();
         tracker.arrive(first, &parameters, Place::Passed, None);
@@ -74,28 +77,18 @@ struct Tracker<'r, 'a, 's, 'b> {
     tags: Tags<'b>,
     /// For an intermediate result, how many operations in a row have gone untested.
     untested_run: FxHashMap<RegId, u32>,
-    /// When screening: whether an operand of the current instruction is not finite.
-    suspect: Option<RegId>,
 }
 
 impl<'b> Tracker<'_, '_, '_, 'b> {
-    fn traces_origins(&self) -> bool {
-        !self.rewriter.only_screens(Checks::FLOATS)
-    }
-
     fn instruction(&mut self, instruction: &'b Instruction) {
         let departing = self.depart(instruction);
         let hidden = self.clamps.hidden_operands(instruction, self.rewriter.function);
         let hidden = hidden.into_iter().map(|operand| self.tag_if_nan(operand, instruction)).collect();
         self.clamps.follow(self.rewriter, instruction, self.definitions, hidden);
 
-        if let Some(suspect) = self.suspect.take() {
-            self.rewriter.suspect(Checks::FLOATS, suspect);
-        }
-
         let mut is_tracked = false;
         instruction.for_each_written(|result| is_tracked |= self.plan.tracked[result.index()]);
-        if is_tracked && self.traces_origins() {
+        if is_tracked {
             self.emit_with_tags(instruction, departing, Rule::of(instruction, self.definitions));
         } else {
             self.rewriter.push(departing);
@@ -122,11 +115,8 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
                 .into_iter()
                 .collect();
         }
-        match operand.register().filter(|register| self.plan.tracked[register.index()]) {
-            None => Set::new(),
-            Some(register) if self.traces_origins() => self.tags.get(self.rewriter, register),
-            Some(register) => self.screen(register, "ge.u32"),
-        }
+        let tracked = operand.register().filter(|register| self.plan.tracked[register.index()]);
+        tracked.map(|register| self.tags.get(self.rewriter, register)).unwrap_or_default()
     }
 
     /// Compilers share constants between lines, so a constant's site is the instruction that uses it.
@@ -143,11 +133,7 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
     }
 
     fn tag_if_nan(&mut self, operand: RegId, reader: &Instruction) -> RegId {
-        let tag = if self.traces_origins() {
-            self.tag(&operand.into(), reader)
-        } else {
-            self.screen(operand, "gt.u32")
-        };
+        let tag = self.tag(&operand.into(), reader);
         let tag = self.tags.reduce(self.rewriter, &tag);
         let comparison =
             if self.rewriter.function[operand].ty.size_bytes() == 8 { "nan.f64" } else { "nan.f32" };

@@ -65,7 +65,8 @@ impl Plan {
             if let Rule::Arrive { results, from } = rule {
                 arrivals.extend(results.iter().filter_map(Operand::register).map(|result| (result, from)));
             }
-            for departure in departures(instruction, definitions).into_iter().flatten() {
+            let departures = departures(instruction, definitions).into_iter().flatten();
+            for departure in departures.filter(|departure| !matches!(departure.to, Place::Handover)) {
                 for register in departure.values.iter().filter_map(Operand::register) {
                     wanted[register.index()] = true;
                     matters[register.index()] |= !departure.to.is_private();

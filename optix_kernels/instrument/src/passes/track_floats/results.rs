@@ -177,18 +177,6 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         })
     }
 
-    /// Screening keeps no tags, but compares a value's magnitude with Inf's where its tag would be read.
-    pub(super) fn screen(&mut self, register: RegId, comparison: &str) -> Set {
-        if self.plan.float_type[register.index()].is_some() {
-            let singles = self.singles(register);
-            for magnitude in magnitudes(self.rewriter, &singles) {
-                self.suspect =
-                    Some(self.rewriter.test(comparison, magnitude, f32::INFINITY.to_bits(), self.suspect));
-            }
-        }
-        Set::new()
-    }
-
     /// `base` holds, until the test has branched, the base address of a load.
     pub(super) fn arrive(
         &mut self,

@@ -5,6 +5,7 @@ use hotpixel_ptx::{AccessKind, Instruction, MemoryAccess, Operand, Space, Type};
 use crate::analysis::Definitions;
 use crate::intrinsics::{Trace, is_intrinsic, passed_arguments, returns_passed_value};
 use crate::passes::lower_markers;
+use crate::passes::optimistic::HANDOVER;
 
 #[derive(Clone, Copy)]
 pub enum Rule<'a> {
@@ -52,6 +53,8 @@ pub enum Place<'a> {
     Passed,
     Marker,
     Ray,
+    /// From the optimistic body to the full one.
+    Handover,
 }
 
 impl Place<'_> {
@@ -60,7 +63,7 @@ impl Place<'_> {
         match self {
             Self::Memory(access) => matches!(access.space, Some(Space::Local | Space::Param | Space::Shared)),
             Self::Passed => true,
-            Self::Image | Self::Marker | Self::Ray => false,
+            Self::Image | Self::Marker | Self::Ray | Self::Handover => false,
         }
     }
 
@@ -168,6 +171,9 @@ pub fn departures<'a>(instruction: &'a Instruction, definitions: &Definitions) -
     match (instruction.opcode(), instruction.call()) {
         ("sust", _) => {
             [instruction.operands.get(1).and_then(|texel| leave(texel.elements(), Place::Image)), None]
+        }
+        ("marker", _) if instruction.mnemonic == HANDOVER => {
+            [leave(&instruction.operands, Place::Handover), None]
         }
         ("marker", _) => [leave(lower_markers::floats(instruction), Place::Marker), None],
         (_, None) => [None, None],

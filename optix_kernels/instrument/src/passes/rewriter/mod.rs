@@ -3,13 +3,17 @@
 //! The rare side of a check is a *detour*: a block at the end of the function that branches back. Later passes
 //! never see those blocks, and take the branch and the label for straight-line code.
 
+mod frame;
+
 use compact_str::format_compact;
 use hotpixel_overlays::Site;
 use hotpixel_ptx::{
-    Function, Instruction, Linkage, Name, Operand, Parameter, RegId, Space, Statement, Type, Variable, at, op,
+    Function, Instruction, Name, Operand, Parameter, RegId, Space, Statement, Type, Variable, at, op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::frame::Totals;
+use super::optimistic::restart_label;
 use crate::prepare::copy;
 use crate::record::layout::{THREAD_BYTES, control};
 use crate::sites::{Lines, Sites};
@@ -22,6 +26,8 @@ pub struct Needs {
     pub contexts: bool,
     pub first_hits: bool,
     pub rays: bool,
+    /// Whether any function but a ray generation program traces.
+    pub nested_traces: bool,
     pub watches: Vec<Name>,
     /// The slots of the table of published variables.
     pub variables: u32,
@@ -45,13 +51,6 @@ pub struct Surroundings<'a> {
     pub traces_nest: bool,
 }
 
-/// The values that a frame gathers, and adds to its pixel when it returns.
-#[derive(Default)]
-struct Totals {
-    depth: Option<RegId>,
-    rays: Option<RegId>,
-}
-
 pub struct Rewriter<'a, 's> {
     pub function: &'a mut Function,
     pub outside: &'a mut Surroundings<'s>,
@@ -63,19 +62,21 @@ pub struct Rewriter<'a, 's> {
     thread: Option<RegId>,
     has_scratch: bool,
     suspicions: Vec<Checks>,
+    /// Whether the body being written is the optimistic one.
+    optimistic: bool,
+    /// The register that holds the root of each pointer that needs one, in both bodies.
+    pub root_shadows: FxHashMap<RegId, RegId>,
     totals: Totals,
 }
 
 /// A detour that is still to be given its way back.
 #[must_use]
-pub struct Bypass(Name);
+pub struct Bypass(Option<Name>);
 
-const COLD: &str = "$hp_cold";
+pub const COLD: &str = "$hp_cold";
 const BACK: &str = "$hp_back";
 const EXIT: &str = "$hp_exit";
 const SCRATCH: &str = "hotpixel_scratch";
-/// The largest access, and a flag for the runtime.
-const SCRATCH_BYTES: u64 = 40;
 
 impl<'a, 's> Rewriter<'a, 's> {
     pub fn new(function: &'a mut Function, outside: &'a mut Surroundings<'s>) -> Self {
@@ -91,6 +92,8 @@ impl<'a, 's> Rewriter<'a, 's> {
             thread: None,
             has_scratch: false,
             suspicions: Vec::new(),
+            optimistic: false,
+            root_shadows: FxHashMap::default(),
             totals,
         }
     }
@@ -99,6 +102,27 @@ impl<'a, 's> Rewriter<'a, 's> {
     pub fn take_body(&mut self) -> Vec<Statement> {
         let capacity = self.out.len() * 2;
         std::mem::replace(&mut self.out, Vec::with_capacity(capacity))
+    }
+
+    pub fn set_body(&mut self, body: Vec<Statement>) {
+        self.out = body;
+    }
+
+    /// Runs the passes on an optimistic body instead of the function's own, and returns the result.
+    pub fn optimistically<E>(
+        &mut self,
+        body: Vec<Statement>,
+        passes: impl FnOnce(&mut Self) -> Result<(), E>,
+    ) -> Result<Vec<Statement>, E> {
+        let full = std::mem::replace(&mut self.out, body);
+        self.optimistic = true;
+        passes(self)?;
+        self.optimistic = false;
+        Ok(std::mem::replace(&mut self.out, full))
+    }
+
+    pub fn is_optimistic(&self) -> bool {
+        self.optimistic
     }
 
     /// Whether a pass has anything to do.
@@ -168,7 +192,12 @@ impl<'a, 's> Rewriter<'a, 's> {
     }
 
     /// If `when` holds, runs what `write` emits instead of the code from here to [`Self::rejoin`].
+    /// An optimistic body takes no detours, but restarts the thread.
     pub fn bypass(&mut self, when: RegId, write: impl FnOnce(&mut Self)) -> Bypass {
+        if self.optimistic {
+            self.restart(when);
+            return Bypass(None);
+        }
         self.detour_count += 1;
         let [start, back] = [COLD, BACK].map(|name| format_compact!("{name}{}", self.detour_count));
         self.push(op!("bra", &start).when(when));
@@ -176,19 +205,22 @@ impl<'a, 's> Rewriter<'a, 's> {
         write(self);
         self.push(op!("bra", &back));
         self.detours.append(&mut std::mem::replace(&mut self.out, hot));
-        Bypass(back)
+        Bypass(Some(back))
     }
 
     pub fn rejoin(&mut self, bypass: Bypass) {
-        self.push(Statement::Label(bypass.0));
+        self.out.extend(bypass.0.map(Statement::Label));
     }
 
     pub fn only_screens(&self, kinds: Checks) -> bool {
-        self.outside.options.screened.has_any(kinds)
+        self.optimistic || self.outside.options.screened.has_any(kinds)
     }
 
     /// If `when` holds, notes that the frame may have a fault of these kinds, and returns.
     pub fn suspect(&mut self, kinds: Checks, when: RegId) {
+        if self.optimistic {
+            return self.restart(when);
+        }
         let label = format_compact!("{COLD}_suspect{}", kinds.bits());
         self.push(op!("bra", &label).when(when));
         if !self.suspicions.contains(&kinds) {
@@ -199,6 +231,10 @@ impl<'a, 's> Rewriter<'a, 's> {
             self.push(Self::exit());
             self.detours.append(&mut std::mem::replace(&mut self.out, hot));
         }
+    }
+
+    pub fn restart(&mut self, when: RegId) {
+        self.push(op!("bra", &restart_label()).when(when));
     }
 
     /// Calls `hotpixel_NAME` of the runtime, with the thread's number after the arguments if it takes one.
@@ -269,86 +305,6 @@ impl<'a, 's> Rewriter<'a, 's> {
             self.compute(Type::B64, "add.s64", [address.into(), offset_bytes.into()])
         }
     }
-
-    /// Raises the pixel's `depth` to at least this.
-    pub fn reach_depth(&mut self, depth: Operand) {
-        let deepest = self.totals.depth.unwrap_or_else(|| self.initialised(Type::B32, 0));
-        self.totals.depth = Some(deepest);
-        self.push(op!("max.u32", deepest, deepest, depth));
-    }
-
-    pub fn count_ray(&mut self) {
-        let rays = self.totals.rays.unwrap_or_else(|| self.initialised(Type::B32, 0));
-        (self.totals.rays, self.outside.needs.rays) = (Some(rays), true);
-        self.push(op!("add.u32", rays, rays, 1));
-    }
-
-    /// A branch that returns from the function.
-    pub fn exit() -> Instruction {
-        op!("bra", EXIT)
-    }
-
-    /// Puts prologue, body, epilogue and detours together.
-    pub fn finish(mut self) {
-        let mut body = self.take_body();
-        for instruction in body.iter_mut().filter_map(Statement::instruction_mut) {
-            if instruction.opcode() == "ret" || (instruction.opcode() == "exit" && self.function.is_entry) {
-                *instruction = Self::exit();
-            }
-        }
-        let start = self.is_raygen().then(|| self.initialised(Type::B64, "%clock64"));
-        self.write_epilogue(start);
-        let epilogue = self.take_body();
-        self.write_prologue();
-        self.out.extend(self.prologue.into_iter().chain(body).chain(epilogue).chain(self.detours));
-        self.function.body = Some(self.out);
-    }
-
-    fn write_epilogue(&mut self, start: Option<RegId>) {
-        self.push(Statement::Label(EXIT.into()));
-        let cycles = start.map(|start| {
-            let now = self.copy_of(Type::B64, "%clock64");
-            self.compute(Type::B64, "sub.s64", [now.into(), start.into()])
-        });
-        let totals = [self.totals.depth, self.totals.rays, cycles];
-        if totals.iter().any(Option::is_some) {
-            self.call_runtime(
-                None,
-                "finish",
-                totals.map(|total| total.map_or(Operand::Int(0), Operand::from)),
-            );
-        }
-        self.push(op!("ret"));
-    }
-
-    fn write_prologue(&mut self) {
-        if self.has_scratch {
-            self.push(Statement::Declare(Box::new(Variable {
-                linkage: Linkage::Internal,
-                space: Space::Local,
-                align: Some(16),
-                qualifiers: String::new(),
-                ty: Some(Type::B8),
-                lanes: 1,
-                name: SCRATCH.into(),
-                dimensions: vec![SCRATCH_BYTES],
-                initializer: None,
-            })));
-        }
-        let Some(thread) = self.thread else { return };
-        let [x, y, z, width, height] =
-            ["index_x", "index_y", "index_z", "dimension_x", "dimension_y"].map(|name| {
-                let value = self.function.new_register(Type::B32);
-                self.push(Instruction::new_call(
-                    vec![value.into()],
-                    &format!("_optix_get_launch_{name}"),
-                    Vec::new(),
-                ));
-                value
-            });
-        let row = self.compute(Type::B32, "mad.lo.u32", [z.into(), height.into(), y.into()]);
-        self.push(op!("mad.lo.u32", thread, row, width, x));
-    }
 }
 
 /// The statement, if it is an instruction of the program itself.
@@ -365,8 +321,7 @@ pub fn starts_block(statement: &Statement) -> bool {
 pub fn ends_block(statement: &Statement) -> bool {
     statement.instruction().is_some_and(|instruction| {
         let target = instruction.operands.first().and_then(Operand::symbol).unwrap_or_default();
-        instruction.ends_block()
-            && !target.starts_with(COLD)
-            && !(target == EXIT && instruction.guard.is_some())
+        let is_check = instruction.guard.is_some() && (target.starts_with(COLD) || target == EXIT);
+        instruction.ends_block() && !is_check
     })
 }
