@@ -14,9 +14,9 @@ pub struct HostMemory {
     allocations: Mutex<BTreeMap<u64, Allocation>>,
 }
 
-/// Zeroed bytes, which take up pages only once they are touched. Kernels write to them through addresses, so
-/// no reference to them is kept.
-pub struct Allocation {
+/// Zeroed bytes; a large block takes up pages only once they are touched. Kernels write to it through
+/// addresses, so no reference to it is kept.
+struct Allocation {
     block: NonNull<[u8]>,
     size_bytes: usize,
 }
@@ -25,7 +25,7 @@ pub struct Allocation {
 unsafe impl Send for Allocation {}
 
 impl Allocation {
-    pub fn zeroed(bytes: u64) -> Result<Self> {
+    fn zeroed(bytes: u64) -> Result<Self> {
         let padded_bytes = usize::try_from(bytes).ok().and_then(|bytes| bytes.checked_add(2 * ALIGNMENT));
         let block = padded_bytes.and_then(|bytes| bytemuck::try_zeroed_slice_box(bytes).ok());
         Ok(Self {
@@ -34,7 +34,7 @@ impl Allocation {
         })
     }
 
-    pub fn start(&self) -> *mut u8 {
+    fn start(&self) -> *mut u8 {
         self.block.cast::<u8>().as_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT))
     }
 }

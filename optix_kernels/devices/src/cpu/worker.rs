@@ -1,9 +1,10 @@
 //! What one core needs to run threads of a launch, one after another.
 
+use memmap2::MmapMut;
+
 use super::level::{Level, Outcome, Stop};
-use super::memory::Allocation;
 use super::runtime::{self, Launch};
-use crate::Result;
+use crate::{Error, Result};
 
 /// The most that a program and its callees may declare; a GPU allows as much.
 pub const PROGRAM_STACK_BYTES: usize = 512 << 10;
@@ -14,7 +15,8 @@ const MARGIN_BYTES: usize = 8 << 20;
 
 pub struct Worker {
     levels: Vec<Level>,
-    stack: Allocation,
+    /// Mapped, so that only the few pages in use take up memory.
+    stack: MmapMut,
 }
 
 impl Worker {
@@ -22,10 +24,9 @@ impl Worker {
         // The deepest program describes its ray before the trace is refused, so it too needs a next level.
         let levels = (0..max_trace_depth + 2)
             .map(|depth| Level { traces_left: max_trace_depth.saturating_sub(depth), ..Level::default() });
-        Ok(Self {
-            levels: levels.collect(),
-            stack: Allocation::zeroed((STACK_BYTES + 2 * MARGIN_BYTES) as u64)?,
-        })
+        let bytes = STACK_BYTES + 2 * MARGIN_BYTES;
+        let stack = MmapMut::map_anon(bytes).map_err(|_| Error::OutOfMemory { bytes: bytes as u64 })?;
+        Ok(Self { levels: levels.collect(), stack })
     }
 
     /// Runs the ray generation program for each index, up to the first that fails.
@@ -35,19 +36,19 @@ impl Worker {
         size: [u32; 2],
         indices: impl Iterator<Item = [u32; 2]>,
     ) -> Option<(Stop, [u32; 2])> {
-        let frame = self.stack.start().wrapping_add(MARGIN_BYTES);
+        let frame = self.stack.as_mut_ptr().wrapping_add(MARGIN_BYTES);
         for level in &mut self.levels {
             level.launch = std::ptr::from_ref(launch) as usize;
             level.launch_size = size;
             level.stack_limit = frame as usize + STACK_BYTES - PROGRAM_STACK_BYTES;
         }
-        let outcomes = indices.map(|index| {
+        let mut outcomes = indices.map(|index| {
             for level in &mut self.levels {
                 (level.launch_index, level.outcome) = (index, Outcome::Nothing);
             }
             // SAFETY: these are this worker's levels and stack, and `launch` is borrowed throughout.
             (unsafe { runtime::run(launch.code.raygen, self.levels.as_mut_ptr(), frame) }, index)
         });
-        { outcomes }.find(|(stop, _)| stop.is_fatal())
+        outcomes.find(|(stop, _)| stop.is_fatal())
     }
 }
