@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use hotpixel_overlays::{Capture, printable, shell_line};
+use hotpixel_overlays::{CAPTURE_NAME, Capture, printable, shell_line};
 
 use crate::options::Output;
 
@@ -107,7 +107,7 @@ pub fn conclude(capture: &Capture, output: &Output, stream: Stream) -> Result<bo
 /// Commands to paste, for a capture with failing pixels.
 fn next_steps(capture: &Capture, output: &Output) -> Vec<(&'static str, Vec<String>)> {
     let Some([x, y]) = capture.telling_pixel() else { return Vec::new() };
-    let file = output.folder.join("capture.exr").to_string_lossy().into_owned();
+    let file = output.folder.join(CAPTURE_NAME).to_string_lossy().into_owned();
     let mut steps = vec![("to look closer", vec!["hotpixel".to_owned(), file])];
     let pixel = ["--pixel".to_owned(), format!("{x},{y}")];
     let replay = match capture.run.command.as_slice() {

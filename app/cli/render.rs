@@ -55,11 +55,24 @@ pub fn render(RenderArguments { output, options }: RenderArguments) -> Result<Ex
 fn gather(options: &Render, output: &Output) -> Result<Gathered> {
     if let Some(path) = options.image() {
         let capture = Capture::open(path)?;
+        if options.shader.is_some()
+            || options.env.is_some()
+            || options.size.is_some()
+            || options.spp.is_some()
+        {
+            outcome::note(&format!(
+                "{} is an image, so the options for rendering are ignored",
+                path.display()
+            ));
+        }
         interrupt::defer()?;
         return Ok(Gathered { capture, error: None });
     }
     let mut renderer = options.renderer()?;
     let total = options.samples(&renderer);
+    if options.data.is_some() && options.shader.is_none() {
+        outcome::note("nothing reads --data, since there is no --shader");
+    }
     if let Some(shader) = &renderer.settings().shader {
         shader.warnings().lines().for_each(|line| Stream::Stderr.print(&(printable(line) + "\n")));
     }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use hotpixel_viewer::NoWindow;
 
 use crate::engine::Engine;
@@ -14,6 +14,11 @@ use crate::render::{RenderArguments, render};
 const PATIENCE: Duration = Duration::from_millis(800);
 
 pub fn view(arguments: RenderArguments) -> Result<ExitCode> {
+    if let Some(word) =
+        arguments.options.scene.as_ref().filter(|path| path.extension().is_none() && !path.exists())
+    {
+        bail!("there is no file \"{}\"; if you meant a command, it comes first: see --help", word.display());
+    }
     // Known before the engine starts, so that a large scene is not loaded twice.
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if cfg!(target_os = "linux") && !["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(is_set)

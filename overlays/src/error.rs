@@ -1,6 +1,9 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::file::MAX_PIXELS;
+use crate::grouped;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Each reads as one line that names the file and the cause.
@@ -28,7 +31,7 @@ pub enum Refusal {
         crate::FORMAT_VERSION
     )]
     Newer { version: i32 },
-    #[error("it is {width}x{height}; the limit is {} pixels", crate::grouped(crate::file::MAX_PIXELS))]
+    #[error("it is {width}x{height}; the limit is {} pixels", grouped(MAX_PIXELS))]
     TooLarge { width: u64, height: u64 },
     #[error("there is not enough memory for its pixels")]
     OutOfMemory,

@@ -50,6 +50,11 @@ fn a_missing_empty_or_truncated_file_is_named() {
 }
 
 #[test]
+fn a_mistyped_command_is_not_just_a_missing_file() {
+    Scratch::new().hotpixel(&["rendr"]).expect_error(&["rendr", "command"]);
+}
+
+#[test]
 fn fail_on_gives_status_1_only_for_what_it_names() {
     let scratch = Scratch::new();
     for (case, fail_on, status) in [

@@ -24,6 +24,13 @@ fn a_capture_alone_gives_the_same_summary_and_outputs() {
 }
 
 #[test]
+fn an_output_folder_stands_for_its_capture() {
+    let scratch = Scratch::new();
+    render_case(&scratch, "zero_normals.gltf", &["-o", "first"]).expect(0);
+    assert_eq!(kinds(&scratch.render(&["first"])), ["nan"]);
+}
+
+#[test]
 fn a_damaged_capture_is_refused() {
     let scratch = Scratch::new();
     render_case(&scratch, "zero_normals.gltf", &[]).expect(0);

@@ -4,9 +4,10 @@ mod values;
 
 use std::path::PathBuf;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 use hotpixel_instrument::Checks;
-use hotpixel_overlays::Kind;
+use hotpixel_overlays::{CAPTURE_NAME, Kind};
 pub use values::*;
 
 /// Where the results go, and which of them are a failure.
@@ -34,7 +35,7 @@ pub enum BackendChoice {
 #[derive(Debug, Clone, Args)]
 pub struct Render {
     /// A glTF, GLB, OBJ or PLY scene; or a capture, EXR or HDR image [default: the demo]
-    #[arg(value_hint = ValueHint::FilePath)]
+    #[arg(value_hint = ValueHint::FilePath, value_parser = PathBufValueParser::new().map(capture_if_folder))]
     pub scene: Option<PathBuf>,
 
     /// The picture's size in pixels [default: 960x540, or the camera's shape]
@@ -147,6 +148,11 @@ impl Render {
         }
         words
     }
+}
+
+/// An output folder stands for its capture.
+fn capture_if_folder(path: PathBuf) -> PathBuf {
+    Some(path.join(CAPTURE_NAME)).filter(|capture| capture.is_file()).unwrap_or(path)
 }
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {

@@ -11,6 +11,8 @@ const MIN_WIDTH: u32 = 512;
 const LEGEND_SIZE: [u32; 2] = [26 * COLUMN, 2 * ROW + 24];
 const LEGEND_GAP: u32 = 24;
 
+/// Beyond this a frame is a strip, such as a launch of 1,000,000 by 2, which a legend would outweigh many times.
+const MAX_ANNOTATED_SIDE: u32 = 32_768;
 const MAX_LISTED_FAULTS: usize = 6;
 /// A fault with more clusters than this is plain to see, and only its first gets a ring.
 const MAX_RINGS_PER_FAULT: usize = 24;
@@ -19,7 +21,10 @@ const MAX_RINGS_PER_FAULT: usize = 24;
 pub fn annotated(capture: &Capture, view: &View, clusters: &[Cluster], zoom: u32) -> RgbImage {
     let layers = Layers::new(capture, view.clone());
     let picture = layers.crop([0, 0], [capture.width, capture.height], zoom);
-    let scale = (picture.width() / 1280).max(1);
+    if picture.width().max(picture.height()) > MAX_ANNOTATED_SIDE {
+        return picture;
+    }
+    let scale = (picture.width() / 1280).min(picture.height() / 360).max(1);
     let mut picture = Canvas::over(picture, scale);
     ring_small_clusters(&mut picture, capture, view, clusters, zoom);
 

@@ -8,7 +8,9 @@ mod outputs;
 mod report;
 mod summary;
 
-pub use outputs::{Written, holds_outputs, prepare_folder, save_crops, save_screenshot, write_outputs};
+pub use outputs::{
+    CAPTURE_NAME, Written, holds_outputs, prepare_folder, save_crops, save_screenshot, write_outputs,
+};
 pub use summary::summary;
 
 use crate::{Capture, counted, printable};

@@ -12,6 +12,7 @@ use super::{crops, frame, report};
 use crate::file::SIGNATURE;
 use crate::{Capture, Channel, Cluster, Error, Kind, Overlay, Result, Selection, View, composite};
 
+pub const CAPTURE_NAME: &str = "capture.exr";
 const REPORT: &str = "report.json";
 /// A screenshot of a smaller frame is magnified towards this many pixels.
 const SCREENSHOT_SIDE: u32 = 768;
@@ -94,7 +95,7 @@ impl Output {
 
     fn name(&self) -> String {
         match self {
-            Self::Capture => "capture.exr".to_owned(),
+            Self::Capture => CAPTURE_NAME.to_owned(),
             Self::Beauty => "beauty.png".to_owned(),
             Self::AllFailures => "overlay.png".to_owned(),
             Self::Alone(overlay) => format!("{}.png", overlay.name()),

@@ -10,9 +10,11 @@ use crate::{Capture, Channel, Findings, Refusal, Values};
 /// What one attribute may inflate to.
 const MAX_INFLATED_BYTES: usize = 1 << 31;
 
-/// Either attribute will do, so that damage to one does not pass a capture off as a plain image.
+/// Any attribute will do, so that damage to some does not pass a capture off as a plain image.
 pub fn is_capture(decoder: &Decoder) -> bool {
-    decoder.attribute(FORMAT).or(decoder.attribute(MANIFEST)).is_some()
+    [FORMAT, MANIFEST, SIGHTINGS, EVIDENCE, TRACES, CHECKSUM]
+        .iter()
+        .any(|name| decoder.attribute(name).is_some())
 }
 
 pub fn capture(decoder: Decoder) -> Result<Capture, Refusal> {
@@ -87,7 +89,7 @@ fn inflate(bytes: &[u8], name: &str) -> Result<Vec<u8>, Refusal> {
 /// The picture, and the manifest's channels.
 fn pixels(decoder: Decoder, manifest: &Manifest) -> Result<(Vec<[f32; 3]>, Vec<Channel>), Refusal> {
     let pixel_count = manifest.width as usize * manifest.height as usize;
-    if pixel_count > 0 && decoder.size() != [manifest.width, manifest.height] {
+    if ![decoder.size(), [0, 0]].contains(&[manifest.width, manifest.height]) {
         return Err(Refusal::damaged("its size is not the one in its manifest"));
     }
     let colour = Stored {

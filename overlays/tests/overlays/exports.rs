@@ -79,6 +79,21 @@ fn a_capture_without_pixels_still_has_its_report() {
 }
 
 #[test]
+fn frames_of_any_shape_are_written_and_reopened() {
+    for [width, height] in [[1, 1], [1, 900], [3000, 1], [100_000, 2], [2, 40_000]] {
+        let mut capture =
+            Capture { width, height, beauty: Vec::new(), channels: Vec::new(), ..sample::capture() };
+        capture.findings.sightings =
+            vec![Sighting { pixel: width * height - 1, fault: 2, events: 1, evidence: None }];
+        capture.findings.faults.iter_mut().for_each(|fault| fault.first_pixel = None);
+        let folder = tempdir().unwrap();
+        write_outputs(&capture, folder.path()).unwrap();
+        let reopened = Capture::open(&folder.path().join(CAPTURE_NAME)).unwrap();
+        assert_eq!(reopened.telling_pixel(), Some([width - 1, height - 1]));
+    }
+}
+
+#[test]
 fn an_earlier_runs_outputs_go_and_the_users_files_stay() {
     let folder = tempdir().unwrap();
     let path = |name| folder.path().join(name);

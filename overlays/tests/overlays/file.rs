@@ -39,6 +39,37 @@ fn a_capture_reopens_whole() {
     }
 }
 
+/// The file is what hotpixel 0.1 wrote for a shader with four faults. It is never to be made again: a change
+/// that fails this test would also fail users' captures.
+#[test]
+fn a_capture_of_format_1_opens_whole() {
+    let capture = decoded(include_bytes!("../data/format-1.exr")).unwrap();
+    let faults: Vec<_> =
+        capture.findings.faults.iter().map(|fault| (fault.kind, fault.place.line, fault.pixels)).collect();
+    assert_eq!(
+        faults,
+        [(Kind::OutOfBounds, 5, 16), (Kind::Nan, 6, 16), (Kind::Inf, 7, 16), (Kind::Assert, 8, 16)]
+    );
+    assert_eq!(capture.title(), "quad.gltf, 8x8, 2 samples, cpu");
+    assert_eq!(
+        capture.excerpt(&capture.findings.faults[1].place, 0),
+        [(6, "    float root = sqrtf(hit.uv.y - 0.25f);")]
+    );
+
+    let pixel = capture.pixel([0, 0]).unwrap();
+    let messages: Vec<_> = pixel.faults.iter().map(|fault| fault.message.as_str()).collect();
+    assert_eq!(messages, ["table.bin: index -1 of 250", "sqrt(-0.1685394) is NaN"]);
+    assert_eq!(pixel.faults[0].whereabouts.as_deref(), Some("screen, primitive 1, sample 0"));
+    let channels: Vec<_> = pixel.channels.iter().map(|(name, _)| name.as_str()).collect();
+    assert_eq!(channels.join(" "), "depth cost object primitive material normal uv watch.u");
+    assert_eq!(capture.beauty[capture.index([3, 4])][0], 0.04);
+
+    let trace = &capture.traces[0];
+    assert_eq!((trace.pixel, trace.steps.len(), trace.rays.len()), ([3, 0], 180, 1));
+    assert_eq!((trace.faults.last().unwrap().line, trace.output[0].text.trim()), (6, "root -nan"));
+    assert!(trace.variables.iter().any(|variable| variable.name == "root"));
+}
+
 #[test]
 fn a_watch_may_have_any_name() {
     let names = ["watch.n.X", "watch.n.X", "watch.\0", "R", &"watch.long".repeat(40)];
