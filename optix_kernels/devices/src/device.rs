@@ -31,6 +31,17 @@ pub trait Device: Send + Sync {
     fn build(&self, meshes: &[TriangleMesh], instances: &[Instance]) -> Result<Box<dyn Traversable>>;
 
     fn compile(&self, programs: &Programs) -> Result<Box<dyn Pipeline>>;
+
+    /// Builds one mesh that is in world space, as instance 0. Only a pipeline from [`Self::compile_flat`] may
+    /// trace it, and such a pipeline nothing else. With no level of instances, OptiX is up to half again as fast.
+    fn build_flat(&self, mesh: TriangleMesh) -> Result<Box<dyn Traversable>> {
+        let world_from_object = [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0];
+        self.build(&[mesh], &[Instance { mesh: 0, world_from_object, visibility_mask: u8::MAX }])
+    }
+
+    fn compile_flat(&self, programs: &Programs) -> Result<Box<dyn Pipeline>> {
+        self.compile(programs)
+    }
 }
 
 pub trait Traversable: Send + Sync {

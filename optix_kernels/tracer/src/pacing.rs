@@ -1,7 +1,7 @@
 //! Cuts a frame into launches short enough to pause, cancel and show.
 //!
-//! A launch is several samples of the whole region where the device is fast, and one sample of a band of rows
-//! where it is slow. Each pixel gets its samples in order either way, so the picture does not depend on timing.
+//! A pass adds some samples to every pixel: in one launch where the device is fast, and in bands of rows where it
+//! is slow. Each pixel gets its samples in order either way, so the picture does not depend on timing.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -9,6 +9,8 @@ use std::time::Duration;
 const LAUNCH_SECONDS: f64 = 0.05;
 /// How much larger than the last a launch may be, in case the last one saw only sky.
 const MAX_GROWTH: f64 = 8.0;
+/// A pixel's samples share nodes, vertices and texels in the cache, so passes grow to 1, 7 and then this many.
+const PASS_SAMPLES: u32 = 16;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Batch {
@@ -19,16 +21,18 @@ pub struct Batch {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Pacer {
-    /// Every pixel has this many samples, and those in the first `rows_ahead` rows have one more.
+    /// Every pixel has this many samples.
     pub samples: u32,
-    pub rows_ahead: u32,
+    /// The rows that the current pass has done, and the samples that they have.
+    rows_ahead: u32,
+    samples_ahead: u32,
     /// The size of the next launch, in paths.
     budget: f64,
 }
 
 impl Pacer {
     pub fn new(first_launch_paths: u32) -> Self {
-        Self { samples: 0, rows_ahead: 0, budget: first_launch_paths.into() }
+        Self { samples: 0, rows_ahead: 0, samples_ahead: 0, budget: first_launch_paths.into() }
     }
 
     /// Starts again from no samples, at the speed learnt so far.
@@ -36,12 +40,25 @@ impl Pacer {
         (self.samples, self.rows_ahead) = (0, 0);
     }
 
+    pub fn is_between_passes(&self) -> bool {
+        self.rows_ahead == 0
+    }
+
+    pub fn samples_of_row(&self, row: u32) -> u32 {
+        if row < self.rows_ahead { self.samples_ahead } else { self.samples }
+    }
+
     /// The next launch towards `total` samples, which must be more than there are.
     pub fn next(&self, [width, height]: [u32; 2], total: u32) -> Batch {
-        let rows = (self.budget / f64::from(width)).max(1.0) as u32;
-        let count = if self.rows_ahead == 0 { (rows / height).clamp(1, total - self.samples) } else { 1 };
+        let row_samples = (self.budget / f64::from(width)) as u32;
+        let count = if self.is_between_passes() {
+            let wanted = self.samples.saturating_mul(7).min(PASS_SAMPLES).min(row_samples);
+            wanted.max(row_samples / height).clamp(1, total - self.samples)
+        } else {
+            self.samples_ahead - self.samples
+        };
         Batch {
-            rows: self.rows_ahead..self.rows_ahead.saturating_add(rows).min(height),
+            rows: self.rows_ahead..self.rows_ahead.saturating_add((row_samples / count).max(1)).min(height),
             samples: self.samples..self.samples + count,
         }
     }
@@ -49,9 +66,9 @@ impl Pacer {
     pub fn finish(&mut self, batch: &Batch, [width, height]: [u32; 2], took: Duration) {
         let paths = f64::from(width) * batch.rows.len() as f64 * batch.samples.len() as f64;
         self.budget = (paths * LAUNCH_SECONDS / took.as_secs_f64()).min(self.budget.max(paths * MAX_GROWTH));
-        self.rows_ahead = batch.rows.end % height;
-        if self.rows_ahead == 0 {
-            self.samples = batch.samples.end;
+        (self.rows_ahead, self.samples_ahead) = (batch.rows.end % height, batch.samples.end);
+        if self.is_between_passes() {
+            self.samples = self.samples_ahead;
         }
     }
 }

@@ -15,6 +15,8 @@ const MAX_TRACE_DEPTH: u32 = 1;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Variant {
     pub features: Features,
+    /// See [`Device::build_flat`].
+    pub is_flat: bool,
     pub checks: Checks,
     /// See [`Options::screened`].
     pub screened: Checks,
@@ -28,11 +30,11 @@ pub struct Program {
 
 impl Program {
     pub fn compile(device: &dyn Device, mut module: Module, variant: Variant) -> Result<Self> {
-        let Variant { features, checks, screened } = variant;
+        let Variant { features, is_flat, checks, screened } = variant;
         specialize(&mut module, features);
         let mut recorder = Recorder::new(device.memory())?;
         let options = Options { module_name: "tracer.ptx", checks, whole_pipeline: true, screened };
-        let pipeline = device.compile(&Programs {
+        let programs = Programs {
             ptx: &recorder.instrument(module, &options)?.ptx,
             parameters: "hotpixel_params",
             raygen: "__raygen__path",
@@ -43,7 +45,8 @@ impl Program {
             }],
             payload_words: 5,
             max_trace_depth: MAX_TRACE_DEPTH,
-        })?;
+        };
+        let pipeline = if is_flat { device.compile_flat(&programs) } else { device.compile(&programs) }?;
         Ok(Self { pipeline, recorder, variant })
     }
 

@@ -17,7 +17,7 @@ use crate::pacing::{Batch, Pacer};
 use crate::program::{Program, Variant};
 use crate::scene::Scene;
 use crate::upload::layout::Params;
-use crate::upload::{DeviceScene, Space, Visible};
+use crate::upload::{DeviceScene, Plan, Space, Visible};
 use crate::{Build, Error, Kernel, Region, Result, Settings};
 
 /// A call to [`Renderer::render`] goes on for up to this long to finish a sample of every pixel.
@@ -50,9 +50,10 @@ impl Renderer {
     pub fn new(device: Arc<dyn Device>, scene: Arc<Scene>, settings: Settings) -> Result<Self> {
         settings.validate()?;
         let kernel = Kernel::build(settings.shader.as_deref(), Build::Optimized)?;
-        let variant = variant(&scene, &settings)?;
+        let plan = Plan::new(&scene, device.backend());
+        let variant = variant(&scene, plan.is_flat, &settings)?;
         let (program, uploaded) =
-            rayon::join(|| compile(&*device, &kernel, variant), || DeviceScene::new(&*device, &scene));
+            rayon::join(|| compile(&*device, &kernel, variant), || DeviceScene::new(&*device, &scene, &plan));
         let (program, uploaded) = (program?, uploaded?);
         let visible = uploaded.show_all_but(&scene, &settings.hidden)?;
         let film = Film::new(device.memory(), settings.launched(), settings.data.as_deref())?;
@@ -70,7 +71,8 @@ impl Renderer {
         let mut compiled = None;
         if settings.shader != self.settings.shader || settings.checks != self.settings.checks {
             let kernel = Kernel::build(settings.shader.as_deref(), Build::Optimized)?;
-            compiled = Some((compile(&*self.device, &kernel, variant(&self.scene, &settings)?)?, kernel));
+            let variant = variant(&self.scene, self.program.variant.is_flat, &settings)?;
+            compiled = Some((compile(&*self.device, &kernel, variant)?, kernel));
         }
         let film = Film::new(self.device.memory(), settings.launched(), settings.data.as_deref())?;
         if settings.hidden != self.settings.hidden {
@@ -119,7 +121,7 @@ impl Renderer {
             let suspected = self.program.recorder.suspected();
             if suspected != Checks::NONE {
                 self.restart_to_explain(suspected)?;
-            } else if self.pacer.rows_ahead == 0 || start.elapsed() > PATIENCE {
+            } else if self.pacer.is_between_passes() || start.elapsed() > PATIENCE {
                 break;
             }
         }
@@ -129,10 +131,9 @@ impl Renderer {
     /// The frame so far. The caller knows `run.subject` and `run.command`, and fills them.
     pub fn capture(&mut self) -> Result<Capture> {
         let start = Instant::now();
-        let (Region { x, y, .. }, Pacer { samples, rows_ahead, .. }) = (self.settings.launched(), self.pacer);
-        let mut capture = self.describe(self.settings.size, samples, self.tally.launches);
-        capture.beauty =
-            self.film.develop(self.settings.size, [x, y], |row| samples + u32::from(row < rows_ahead))?;
+        let (Region { x, y, .. }, pacer) = (self.settings.launched(), self.pacer);
+        let mut capture = self.describe(self.settings.size, pacer.samples, self.tally.launches);
+        capture.beauty = self.film.develop(self.settings.size, [x, y], |row| pacer.samples_of_row(row))?;
         self.program.recorder.read_into(&mut capture)?;
         capture.add_excerpts(|file| self.kernel.sources.get(file).cloned());
         capture.run.render_seconds = (self.tally.time + start.elapsed()).as_secs_f64();
@@ -238,10 +239,11 @@ impl Renderer {
     }
 }
 
-fn variant(scene: &Scene, settings: &Settings) -> Result<Variant> {
+fn variant(scene: &Scene, is_flat: bool, settings: &Settings) -> Result<Variant> {
     let has_shader = settings.shader.is_some();
     Ok(Variant {
         features: Features::of(scene, has_shader),
+        is_flat,
         checks: settings.checks_for(scene)?,
         screened: if scene.problems.is_empty() { Checks::FLOATS.and(Checks::MEMORY) } else { Checks::NONE },
     })

@@ -128,6 +128,7 @@ pub struct PipelineOptions {
     pub opacity_micromaps: c_int,
 }
 
+pub const GRAPH_SINGLE_GAS: u32 = 1;
 pub const GRAPH_SINGLE_LEVEL_INSTANCING: u32 = 2;
 pub const PRIMITIVES_TRIANGLES: u32 = 1 << 31;
 

@@ -43,6 +43,11 @@ pub fn build(context: &Context, meshes: &[TriangleMesh], instances: &[Instance])
     Ok(Accel { handle: handles[0], _levels: vec![bottom, top] })
 }
 
+pub fn build_flat(context: &Context, mesh: TriangleMesh) -> Result<Accel> {
+    let (memory, handles) = build_meshes(context, &[mesh])?;
+    Ok(Accel { handle: handles[0], _levels: vec![memory] })
+}
+
 /// Returns the structures' memory and a handle for each mesh, which is 0 for an empty one.
 fn build_meshes(context: &Context, meshes: &[TriangleMesh]) -> Result<(Buffer, Vec<u64>)> {
     let drawn = || meshes.iter().filter(|mesh| !mesh.triangles.is_empty());

@@ -12,7 +12,8 @@ use crate::{Error, Memory, Result};
 
 /// Where stable allocations are asked for, a slot apart: far from where Linux and the driver map things.
 const STABLE_BASE: u64 = 0x2000_0000_0000;
-const STABLE_SLOT_BYTES: u64 = 1 << 32;
+/// Each reserves a whole slot: driver 580 ignores the address asked for when less than 32 MiB is reserved.
+const STABLE_SLOT_BYTES: usize = 1 << 30;
 
 pub struct Cuda {
     context: Arc<CudaContext>,
@@ -83,7 +84,7 @@ impl Cuda {
             let (mut granule, mut address, mut physical) = (0, 0, 0);
             sys::cuMemGetAllocationGranularity(&mut granule, &properties, minimum).result()?;
             let size = bytes.next_multiple_of(granule);
-            sys::cuMemAddressReserve(&mut address, size, 0, hint, 0).result()?;
+            sys::cuMemAddressReserve(&mut address, STABLE_SLOT_BYTES, 0, hint, 0).result()?;
             let mapped = sys::cuMemCreate(&mut physical, size, &properties, 0).result().and_then(|()| {
                 let mapped = sys::cuMemMap(address, size, 0, physical, 0).result();
                 // The mapping keeps the memory alive.
@@ -91,7 +92,7 @@ impl Cuda {
                 mapped.and_then(|()| sys::cuMemSetAccess(address, size, &access, 1).result())
             });
             if mapped.is_err() {
-                sys::cuMemAddressFree(address, size);
+                sys::cuMemAddressFree(address, STABLE_SLOT_BYTES);
             }
             mapped.map(|()| (address, size))
         }
@@ -119,7 +120,7 @@ impl Memory for Cuda {
 
     fn allocate_stable(&self, bytes: u64) -> Result<u64> {
         let mut stable = self.stable.lock().unwrap();
-        let mut slots = (0..).map(|slot| STABLE_BASE + slot * STABLE_SLOT_BYTES);
+        let mut slots = (0..).map(|slot| STABLE_BASE + slot * STABLE_SLOT_BYTES as u64);
         let hint = slots.find(|address| !stable.contains_key(address)).unwrap_or_default();
         // Some virtualised GPUs have no virtual memory management; they only lose the disk cache.
         let Ok((address, size)) = self.call("cuMemMap", || self.map_at(hint, bytes as usize + 1)) else {
@@ -137,7 +138,7 @@ impl Memory for Cuda {
             let Some(size) = stable_size else { return result::free_sync(address) };
             result::ctx::synchronize()?;
             sys::cuMemUnmap(address, size).result()?;
-            sys::cuMemAddressFree(address, size).result()
+            sys::cuMemAddressFree(address, STABLE_SLOT_BYTES).result()
         });
     }
 

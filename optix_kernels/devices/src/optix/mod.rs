@@ -63,6 +63,14 @@ impl Device for OptixDevice {
     }
 
     fn compile(&self, programs: &Programs) -> Result<Box<dyn Pipeline>> {
-        Ok(Box::new(pipeline::compile(&self.context, programs)?))
+        Ok(Box::new(pipeline::compile(&self.context, programs, abi::GRAPH_SINGLE_LEVEL_INSTANCING)?))
+    }
+
+    fn build_flat(&self, mesh: TriangleMesh) -> Result<Box<dyn Traversable>> {
+        Ok(Box::new(accel::build_flat(&self.context, mesh)?))
+    }
+
+    fn compile_flat(&self, programs: &Programs) -> Result<Box<dyn Pipeline>> {
+        Ok(Box::new(pipeline::compile(&self.context, programs, abi::GRAPH_SINGLE_GAS)?))
     }
 }

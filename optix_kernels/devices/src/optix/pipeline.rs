@@ -56,12 +56,12 @@ impl Drop for Owned {
     }
 }
 
-pub fn compile(context: &Arc<Context>, programs: &Programs) -> Result<OptixPipeline> {
+pub fn compile(context: &Arc<Context>, programs: &Programs, graph_flags: u32) -> Result<OptixPipeline> {
     let Context { api, handle: optix, .. } = **context;
     let start = Instant::now();
     let parameters_name = c_name(programs.parameters)?;
     let options = abi::PipelineOptions {
-        graph_flags: abi::GRAPH_SINGLE_LEVEL_INSTANCING,
+        graph_flags,
         payload_words: programs.payload_words,
         attribute_words: 2,
         parameters_name: parameters_name.as_ptr().expose_provenance(),

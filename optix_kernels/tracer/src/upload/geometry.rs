@@ -1,23 +1,24 @@
 //! Builds the acceleration structure, from repaired copies of the triangles.
 //!
-//! Small objects are merged in world space, into one opaque mesh and one with cut-outs. Rays then cross one
-//! tree where they would cross many that overlap, and ten thousand meshes cost one build. The other objects
+//! Objects are merged in world space, into one opaque mesh and one with cut-outs. Rays then cross one
+//! tree where they would cross many that overlap, and ten thousand meshes cost one build. Often repeated ones
 //! stay instances. The table of [`Owner`]s leads from either back to an object and its own triangle number.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use glam::{DAffine3, Mat4};
-use hotpixel_devices::{Device, Instance, Traversable, TriangleMesh};
+use glam::{DAffine3, Mat4, Vec3};
+use hotpixel_devices::{Backend, Device, Instance, Traversable, TriangleMesh};
 
 use super::layout::{Owner, Params};
 use super::{Space, Store};
 use crate::Result;
-use crate::scene::{Alpha, Mesh, Scene};
+use crate::scene::{Alpha, Mesh, MeshId, Scene};
 
-/// A mesh is merged if all its instances together have at most this many triangles.
-const MAX_MERGED_MESH_TRIANGLES: u64 = 1 << 18;
-/// Merging stops at this many second and later copies of triangles.
+/// Of all the instances of a mesh together.
+const LARGE_MESH_TRIANGLES: u64 = 1 << 18;
+/// Merging stops at this many triangles, or at this many second and later copies of triangles.
+const MAX_MERGED_TRIANGLES: u64 = 1 << 25;
 const MAX_COPIED_TRIANGLES: u64 = 1 << 18;
 
 /// A mesh with every index in range. Non-finite vertices are left to the device, which never hits them.
@@ -68,71 +69,94 @@ pub fn transform_point(rows: &[f32; 12], [x, y, z]: [f32; 3]) -> [f32; 3] {
         .map(|row| rows[row].mul_add(x, rows[row + 1].mul_add(y, rows[row + 2].mul_add(z, rows[row + 3]))))
 }
 
-/// For each mesh, whether its instances are merged.
-pub fn choose_merged(scene: &Scene, space: Space) -> Vec<bool> {
-    let mut uses = vec![0u64; scene.meshes.len()];
-    scene.instances.iter().for_each(|instance| uses[instance.mesh.0 as usize] += 1);
-    // An instance would take rays back to where the scene lies, and round them there.
-    let is_moved = space.origin != glam::Vec3::ZERO || space.scale != 1.0;
-    let mut spare_copies = MAX_COPIED_TRIANGLES;
-    let merges = |(mesh, uses): (&Mesh, u64)| {
-        let triangles = u64::from(mesh.triangle_count);
-        let copies = uses.saturating_sub(1) * triangles;
-        let merges = copies <= spare_copies && (is_moved || uses * triangles <= MAX_MERGED_MESH_TRIANGLES);
-        spare_copies -= if merges { copies } else { 0 };
-        merges
-    };
-    scene.meshes.iter().zip(uses).map(merges).collect()
+/// Which objects are merged. It is quick to make, so that compiling need not wait for the upload.
+pub struct Plan {
+    pub space: Space,
+    /// For each mesh, whether its instances are merged.
+    pub is_merged: Vec<bool>,
+    /// Whether all are merged into the same mesh, which then needs no instance.
+    pub is_flat: bool,
+}
+
+impl Plan {
+    pub fn new(scene: &Scene, backend: Backend) -> Self {
+        let space = Space::around(scene.bounds);
+        let mut uses = vec![0u64; scene.meshes.len()];
+        scene.instances.iter().for_each(|instance| uses[instance.mesh.0 as usize] += 1);
+        // An instance would take rays back to where a moved scene lies, and round them there. The CPU device
+        // flattens large meshes itself, with no copy.
+        let merges_large = space.origin != Vec3::ZERO || space.scale != 1.0 || backend == Backend::Optix;
+        let (mut spare, mut spare_copies) = (MAX_MERGED_TRIANGLES, MAX_COPIED_TRIANGLES);
+        let merges = |(mesh, uses): (&Mesh, u64)| {
+            let triangles = u64::from(mesh.triangle_count);
+            let (drawn, copies) = (uses * triangles, uses.saturating_sub(1) * triangles);
+            let merges =
+                drawn <= spare && copies <= spare_copies && (merges_large || drawn <= LARGE_MESH_TRIANGLES);
+            if merges {
+                (spare, spare_copies) = (spare - drawn, spare_copies - copies);
+            }
+            merges
+        };
+        let is_merged: Vec<bool> = scene.meshes.iter().zip(uses).map(merges).collect();
+        let mut homes =
+            scene.instances.iter().map(|it| is_merged[it.mesh.0 as usize].then(|| is_opaque(scene, it.mesh)));
+        let is_flat = homes.next().flatten().is_some_and(|first| homes.all(|home| home == Some(first)));
+        Self { space, is_merged, is_flat }
+    }
+}
+
+fn is_opaque(scene: &Scene, mesh: MeshId) -> bool {
+    scene[scene[mesh].material].alpha == Alpha::Opaque
 }
 
 pub fn build(
     device: &dyn Device,
     scene: &Scene,
-    space: Space,
-    is_merged: &[bool],
+    plan: &Plan,
     store: &mut Store,
     params: &mut Params,
 ) -> Result<Box<dyn Traversable>> {
-    // Each of these pairs is for the cut-out and the opaque mesh.
-    let mut merged: [(Repaired, Vec<Owner>); 2] = Default::default();
-    let mut separate = BTreeMap::new();
-    let mut placed = Vec::new();
+    // The meshes start with the merged ones: that with cut-outs, then the opaque one.
+    let mut meshes = vec![(Repaired::default(), false), (Repaired::default(), true)];
+    let mut merged_owners: [Vec<Owner>; 2] = Default::default();
+    let (mut position_of_mesh, mut instances, mut instance_owners) = (HashMap::new(), Vec::new(), Vec::new());
     for (object, instance) in (0..).zip(&scene.instances) {
-        let (mesh, rows) = (&scene[instance.mesh], rows(space.transform(instance.world_from_object)));
-        let opaque = scene[mesh.material].alpha == Alpha::Opaque;
-        if is_merged[instance.mesh.0 as usize] {
-            let (whole, owners) = &mut merged[usize::from(opaque)];
+        let (mesh, opaque) = (&scene[instance.mesh], is_opaque(scene, instance.mesh));
+        let rows = rows(plan.space.transform(instance.world_from_object));
+        if plan.is_merged[instance.mesh.0 as usize] {
+            let owners = &mut merged_owners[usize::from(opaque)];
             let owner = Owner { object, first_primitive: owners.len() as u32 };
             owners.extend(std::iter::repeat_n(owner, mesh.triangle_count as usize));
-            whole.append(&Repaired::new(scene, mesh), &rows);
+            meshes[usize::from(opaque)].0.append(&Repaired::new(scene, mesh), &rows);
         } else {
-            let next = separate.len() as u32;
-            let (index, ..) =
-                separate.entry(instance.mesh).or_insert_with(|| (next, Repaired::new(scene, mesh), opaque));
-            placed
-                .push((object, Instance { mesh: *index, world_from_object: rows, visibility_mask: u8::MAX }));
+            let position = *position_of_mesh.entry(instance.mesh).or_insert_with(|| {
+                meshes.push((Repaired::new(scene, mesh), opaque));
+                meshes.len() - 1
+            });
+            instances.push(Instance {
+                mesh: position as u32,
+                world_from_object: rows,
+                visibility_mask: u8::MAX,
+            });
+            instance_owners.push(Owner { object, first_primitive: 0 });
         }
     }
 
-    let mut separate: Vec<_> = separate.into_values().collect();
-    separate.sort_by_key(|&(index, ..)| index);
-    let mut meshes: Vec<_> = separate.iter().map(|(_, mesh, opaque)| mesh.for_device(*opaque)).collect();
-    let (mut instances, mut owners) = (Vec::new(), Vec::new());
-    for ((whole, its_owners), opaque) in
-        merged.iter().zip([false, true]).filter(|((_, owners), _)| !owners.is_empty())
-    {
-        let world_from_object = rows(DAffine3::IDENTITY);
-        instances.push(Instance { mesh: meshes.len() as u32, world_from_object, visibility_mask: u8::MAX });
-        meshes.push(whole.for_device(opaque));
-        params.second_merged_owner = owners.len() as u32;
-        owners.extend_from_slice(its_owners);
-    }
-    (params.merged_instances, params.first_instance_owner) = (instances.len() as u32, owners.len() as u32);
-    owners.extend(placed.iter().map(|&(object, _)| Owner { object, first_primitive: 0 }));
-    instances.extend(placed.iter().map(|&(_, instance)| instance));
+    let merged = (0..2).filter(|&mesh| !merged_owners[mesh as usize].is_empty());
+    let in_world =
+        |mesh| Instance { mesh, world_from_object: rows(DAffine3::IDENTITY), visibility_mask: u8::MAX };
+    instances.splice(..0, merged.map(in_world));
+    let [cut_out, opaque] = merged_owners;
+    params.merged_instances = (instances.len() - instance_owners.len()) as u32;
+    params.second_merged_owner = cut_out.len() as u32;
+    params.first_instance_owner = (cut_out.len() + opaque.len()) as u32;
+    params.owners = store.add("table of triangle owners", &[cut_out, opaque, instance_owners].concat())?;
 
-    let traversable = device.build(&meshes, &instances)?;
+    let meshes: Vec<_> = meshes.iter().map(|(mesh, opaque)| mesh.for_device(*opaque)).collect();
+    let traversable = match plan.is_flat {
+        true => device.build_flat(meshes[instances[0].mesh as usize])?,
+        false => device.build(&meshes, &instances)?,
+    };
     params.traversable = traversable.handle();
-    params.owners = store.add("table of triangle owners", &owners)?;
     Ok(traversable)
 }

@@ -15,6 +15,7 @@ mod store;
 
 use std::collections::BTreeSet;
 
+pub use geometry::Plan;
 use hotpixel_devices::{Device, Traversable};
 use layout::{NONE, Object, Params};
 pub use materials::shading_textures;
@@ -46,8 +47,8 @@ pub struct Visible {
 }
 
 impl DeviceScene {
-    pub fn new(device: &dyn Device, scene: &Scene) -> Result<Self> {
-        let space = Space::around(scene.bounds);
+    pub fn new(device: &dyn Device, scene: &Scene, plan: &Plan) -> Result<Self> {
+        let space = plan.space;
         let mut store = Store::new(device.memory());
         let mut params = Params {
             world_scale: space.scale.recip(),
@@ -55,9 +56,8 @@ impl DeviceScene {
             ..Params::default()
         };
 
-        let is_merged = geometry::choose_merged(scene, space);
-        let traversable = geometry::build(device, scene, space, &is_merged, &mut store, &mut params)?;
-        let mut objects = objects::upload(scene, space, &is_merged, &mut store)?;
+        let traversable = geometry::build(device, scene, plan, &mut store, &mut params)?;
+        let mut objects = objects::upload(scene, plan, &mut store)?;
         lights::number_emitters(scene, &mut objects);
         params.objects = store.add("table of objects", &objects)?;
         let materials = materials::upload(scene, space, &mut store, &mut params)?;

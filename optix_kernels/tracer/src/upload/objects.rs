@@ -6,20 +6,20 @@ use glam::DAffine3;
 
 use super::geometry::rows;
 use super::layout::{Attribute, NONE, Object};
-use super::{Space, Store};
+use super::{Plan, Store};
 use crate::Result;
 use crate::scene::{AccessorId, Mesh, Scene};
 
 /// The rounding error of taking a ray into an instance's space, for each unit of its translation.
 const INSTANCE_ERROR: f64 = 1.0 / (1 << 21) as f64;
 
-pub fn upload(scene: &Scene, space: Space, is_merged: &[bool], store: &mut Store) -> Result<Vec<Object>> {
+pub fn upload(scene: &Scene, plan: &Plan, store: &mut Store) -> Result<Vec<Object>> {
     let mut accessors = Accessors { scene, store, uploaded: HashMap::new() };
     let objects = scene.instances.iter().map(|instance| {
-        let transform = space.transform(instance.world_from_object);
+        let transform = plan.space.transform(instance.world_from_object);
         let normal_matrix = transform.matrix3.inverse().transpose();
         let largest = normal_matrix.to_cols_array().into_iter().map(f64::abs).fold(0.0, f64::max);
-        let error = if is_merged[instance.mesh.0 as usize] { 0.0 } else { INSTANCE_ERROR };
+        let error = if plan.is_merged[instance.mesh.0 as usize] { 0.0 } else { INSTANCE_ERROR };
         Ok(Object {
             world_from_object: rows(transform),
             normal_from_object: rows(DAffine3::from_mat3(normal_matrix * largest.recip())),
