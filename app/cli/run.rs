@@ -75,7 +75,9 @@ pub fn run(arguments: RunArguments) -> Result<ExitCode> {
     let folder = arguments.output.folder.clone();
     let follower = std::thread::spawn(move || {
         let outcome = arguments.follow(application, Some(Window { source, shown: None, picture: 0 }));
+        // Nothing else would close the window.
         if interrupt::requested() {
+            _ = outcome.inspect_err(|error| _ = outcome::fail(error));
             std::process::exit(interrupt::STATUS.into());
         }
         outcome

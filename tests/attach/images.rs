@@ -101,3 +101,13 @@ fn a_pixel_is_traced_in_the_launch_where_it_first_fails() {
     assert!(trace.faults[0].step.is_some());
     application.run("", &["--pixel", "99,1"]).assert_says("there is no trace");
 }
+
+#[test]
+fn with_no_display_the_view_gives_way_to_files() {
+    let application = application(|_| _ = Renderer::new().render(input_with_negatives(&[18])));
+    let mut hotpixel = application.command("", &["--view"]);
+    hotpixel.command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    let outcome = hotpixel.run();
+    assert_eq!((outcome.status, outcome.faults()), (0, vec![("nan", 4, 1)]));
+    outcome.assert_says("only be written to files");
+}

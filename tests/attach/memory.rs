@@ -1,7 +1,8 @@
 //! Knowing the application's memory, however it reaches the driver.
 
-use crate::application;
 use crate::application::*;
+use crate::optix::CAPTURING_STREAM;
+use crate::{application, optix};
 
 /// Room for all but the last four pixels.
 const BYTES: u64 = 4 * (PIXELS as u64 - 4);
@@ -139,11 +140,28 @@ fn threads_allocate_compile_and_launch_at_once() {
 }
 
 #[test]
+fn a_launch_in_a_graph_sees_the_memory_of_the_time_when_it_runs() {
+    let application = application(|_| {
+        let (renderer, input, picture) = (Renderer::new(), upload(&[0_u64]), allocate(16 * PIXELS));
+        write(renderer.parameters, &[input, picture, 1]);
+        let launch =
+            [renderer.pipeline, CAPTURING_STREAM, renderer.parameters, 32, at(&renderer.sbt), 16, 8, 1];
+        assert_eq!(renderer.optix("Launch", &launch), 0);
+        write(input, &[input_with_negatives(&[18])]);
+        assert_eq!(cuda("cuGraphLaunch", &[optix::replay_captured as *const () as u64]), 0);
+    });
+    let outcome = application.run("", &[]);
+    assert_eq!((outcome.status, outcome.faults()), (0, vec![("nan", 4, 1)]));
+    outcome.assert_says("CUDA graph");
+}
+
+#[test]
 fn other_look_ups_are_left_as_they_were() {
     let application = application(|_| {
         assert_eq!(symbol(None, "cuMemAlloc_v2"), 0, "no driver is loaded yet");
         assert_eq!(symbol(Some("libcuda.so.1"), "cuLaunchKernelEx"), 0, "the stand-in lacks it");
         assert_eq!(call(symbol(Some("libplugin.so"), "findsDriverNext"), &[]), 1);
+        assert_eq!(call(symbol(Some("libnvoptix.so.1"), "findsItself"), &[]), 1);
     });
     assert_eq!(application.run("", &[]).status, 0);
 }

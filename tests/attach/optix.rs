@@ -1,11 +1,13 @@
 //! The functions of the stand-in OptiX. It runs a ray generation program on the CPU device, and builds nothing.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::Relaxed};
 
 use hotpixel_devices::cpu::CpuDevice;
 use hotpixel_devices::{Device, Pipeline, Programs};
 
 pub const ABIS: [i32; 12] = [22, 36, 41, 47, 55, 60, 68, 84, 87, 93, 105, 118];
+pub const CAPTURING_STREAM: u64 = 7;
 const INVALID_INPUT: i32 = 7200;
 
 /// The table's entries in order, each with the ABI that brought it. A number stands for a run of unused entries.
@@ -51,7 +53,8 @@ pub static REJECTS_REWRITES: AtomicBool = AtomicBool::new(false);
 pub static BUILDS: AtomicU32 = AtomicU32::new(0);
 pub static CONTINUATION_STACK_BYTES: AtomicU32 = AtomicU32::new(0);
 /// Runs in place of the next launches.
-pub static IN_PLACE_OF_LAUNCH: std::sync::OnceLock<fn()> = std::sync::OnceLock::new();
+pub static IN_PLACE_OF_LAUNCH: OnceLock<fn()> = OnceLock::new();
+static CAPTURED: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
 static ABI: AtomicI32 = AtomicI32::new(0);
 
 pub extern "C" fn fill(abi: i32, table: *mut usize, bytes: usize) -> i32 {
@@ -178,19 +181,27 @@ extern "C" fn pack_header(group: u64, header: &mut [u64; 4]) -> i32 {
 }
 
 extern "C" fn launch(
-    pipeline: &Module,
-    _: u64,
-    parameters: *const u8,
+    pipeline: &'static Module,
+    stream: u64,
+    parameters: u64,
     bytes: usize,
     _: u64,
     width: u32,
     height: u32,
 ) -> i32 {
-    if let Some(replacement) = IN_PLACE_OF_LAUNCH.get() {
-        replacement();
-    } else if let Some(pipeline) = pipeline {
+    let run = move || {
         // SAFETY: the stand-in's device memory is the host's.
-        pipeline.launch(unsafe { std::slice::from_raw_parts(parameters, bytes) }, [width, height]).unwrap();
+        let parameters = unsafe { std::slice::from_raw_parts(parameters as *const u8, bytes) };
+        pipeline.iter().for_each(|pipeline| pipeline.launch(parameters, [width, height]).unwrap());
+    };
+    match IN_PLACE_OF_LAUNCH.get() {
+        Some(replacement) => replacement(),
+        None if stream == CAPTURING_STREAM => _ = CAPTURED.set(Box::new(run)),
+        None => run(),
     }
     0
+}
+
+pub extern "C" fn replay_captured() {
+    CAPTURED.wait()();
 }

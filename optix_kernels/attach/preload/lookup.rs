@@ -133,6 +133,7 @@ unsafe extern "C" fn decide(handle: usize, name: *const c_char, caller: usize) -
     let symbol = if name == c"optixQueryFunctionTable" {
         match find(handle, name) {
             0 => return pass,
+            found if is_in_driver(caller) => found,
             found => optix_hooks::replace_query(found),
         }
     } else if let Some(hook) = cuda_hooks::ALL.iter().find(|hook| hook.name == name) {
@@ -151,7 +152,8 @@ unsafe extern "C" fn decide(handle: usize, name: *const c_char, caller: usize) -
     Decision { symbol, pass_to: 0 }
 }
 
-/// What OptiX allocates and launches for itself is not the application's.
+/// What OptiX allocates and launches for itself is not the application's. It also looks itself up, to find the
+/// denoiser's weights beside its file.
 fn is_in_driver(code: usize) -> bool {
     let mut info = DlInfo { file: null(), rest: [0; 3] };
     // SAFETY: `info` is a `Dl_info`, and on success its first field is null or a C string.

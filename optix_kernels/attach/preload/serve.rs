@@ -102,8 +102,8 @@ fn map(size_bytes: u64) -> Result<Reply, Status> {
     let properties = [PINNED, 0, ON_DEVICE, device, 0, 0, 0, 0];
     let granule_bytes = output(|bytes| cuMemGetAllocationGranularity(bytes, &properties, 0))?;
     let size_bytes = size_bytes.next_multiple_of(granule_bytes);
-    let wanted = NEXT_STABLE_ADDRESS.fetch_add(size_bytes.next_multiple_of(1 << 30), Relaxed);
-    let start = output(|start| cuMemAddressReserve(start, size_bytes, 0, wanted, 0))?;
+    let wanted = NEXT_STABLE_ADDRESS.fetch_add(reserved_bytes(size_bytes), Relaxed);
+    let start = output(|start| cuMemAddressReserve(start, reserved_bytes(size_bytes), 0, wanted, 0))?;
     let mapped = output(|handle| cuMemCreate(handle, size_bytes, &properties, 0)).and_then(|handle| {
         cuMemMap(start, size_bytes, 0, handle, 0).and(cuMemRelease(handle)).and(cuMemSetAccess(
             start,
@@ -120,8 +120,13 @@ fn map(size_bytes: u64) -> Result<Reply, Status> {
     Ok(Reply::Range { start, size_bytes })
 }
 
+/// Driver 580 gives the address that is asked for only to reservations of 32 MiB or more.
+fn reserved_bytes(mapped_bytes: u64) -> u64 {
+    mapped_bytes.next_multiple_of(1 << 30)
+}
+
 fn unmap(start: u64, size_bytes: u64) -> Result<(), Status> {
-    cuMemUnmap(start, size_bytes).and(cuMemAddressFree(start, size_bytes))
+    cuMemUnmap(start, size_bytes).and(cuMemAddressFree(start, reserved_bytes(size_bytes)))
 }
 
 fn free(start: u64) -> Result<(), Status> {

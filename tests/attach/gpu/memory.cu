@@ -1,5 +1,5 @@
-// A healthy application that reads every kind of memory, from two threads and from a CUDA graph, and fails if any
-// reads as zero. It links the driver as well as the static runtime.
+// A healthy application that reads every kind of memory, from two threads, and fails if any reads as zero. It
+// links the driver as well as the static runtime.
 
 #include <cuda.h>
 
@@ -64,23 +64,13 @@ std::vector<Array> allocate_every_kind() {
     return arrays;
 }
 
-void add_up(const Pipeline& pipeline, const std::vector<Array>& arrays, bool in_a_graph) {
+void add_up(const Pipeline& pipeline, const std::vector<Array>& arrays) {
     cudaStream_t stream;
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     const Parameters parameters = {upload(arrays), allocate<unsigned>(THREADS), static_cast<unsigned>(arrays.size())};
     const CUdeviceptr on_device = address(upload<Parameters>({parameters}));
     CHECK(cudaDeviceSynchronize());
-    if (in_a_graph) {
-        CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    }
     CHECK(optixLaunch(pipeline.handle, stream, on_device, sizeof parameters, &pipeline.table, THREADS, 1, 1));
-    if (in_a_graph) {
-        cudaGraph_t graph;
-        cudaGraphExec_t executable;
-        CHECK(cudaStreamEndCapture(stream, &graph));
-        CHECK(cudaGraphInstantiate(&executable, graph, 0));
-        CHECK(cudaGraphLaunch(executable, stream));
-    }
     CHECK(cudaStreamSynchronize(stream));
     unsigned sum;
     CHECK(cudaMemcpy(&sum, parameters.sums, sizeof sum, cudaMemcpyDeviceToHost));
@@ -89,21 +79,17 @@ void add_up(const Pipeline& pipeline, const std::vector<Array>& arrays, bool in_
 }
 
 int main(int count, char** arguments) {
-    check(count >= 2 ? nullptr : "usage: memory PROGRAMS.ptx [--graph]", "starting");
+    check(count == 2 ? nullptr : "usage: memory PROGRAMS.ptx", "starting");
     OptixDeviceContext context = create_context(false);
     const std::vector<Array> arrays = allocate_every_kind();
-    auto work = [&](int launches, bool in_a_graph) {
+    auto work = [&] {
         CHECK(cudaFree(nullptr));
         const Pipeline pipeline = create_pipeline(context, arguments[1], "__raygen__add", "__miss__nothing", nullptr, 1);
-        while (launches-- > 0) {
-            add_up(pipeline, arrays, false);
-        }
-        if (in_a_graph) {
-            add_up(pipeline, arrays, true);
+        for (int launch = 0; launch < 20; ++launch) {
+            add_up(pipeline, arrays);
         }
     };
-    std::thread first(work, 20, false), second(work, 20, false);
+    std::thread first(work), second(work);
     first.join();
     second.join();
-    work(1, count > 2);
 }

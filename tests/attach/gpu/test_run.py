@@ -33,7 +33,9 @@ BUILDS = ["programs.ptx", "programs.G.ptx"]
 def run(folder, command, options=()):
     """The finished process, and the report."""
     hotpixel = [os.environ["HOTPIXEL"], "run", "-o", folder, *options, "--", *command]
-    process = subprocess.run(hotpixel, capture_output=True, text=True, timeout=120)
+    process = subprocess.run(
+        hotpixel, capture_output=True, text=True, timeout=120, check=False
+    )
     print(process.stdout, process.stderr)
     return process, json.loads((folder / "report.json").read_text())
 
@@ -62,7 +64,9 @@ def test_each_fault_is_found_at_its_line_and_pixels(tmp_path, fault, programs):
     assert (process.returncode, report["unchecked"]) == (0, [])
     kinds, phrase = CASES[fault]
     found = sorted(report["faults"], key=lambda fault: fault["line"])
-    assert [(f["kind"], f["line"]) for f in found] == list(zip(kinds, lines_naming(fault)))
+    assert [(f["kind"], f["line"]) for f in found] == list(
+        zip(kinds, lines_naming(fault))
+    )
     assert all(f["file"].endswith("programs.cu") and f | PATCH == f for f in found)
     assert phrase in found[0]["message"]
 
@@ -91,7 +95,9 @@ def test_optix_ir_runs_unchecked(tmp_path):
 
 @pytest.mark.parametrize("programs", BUILDS)
 def test_a_pixel_is_traced_to_its_fault(tmp_path, programs):
-    process, report = run(tmp_path, example("payload-nan", programs), ["--pixel", "130,70"])
+    process, report = run(
+        tmp_path, example("payload-nan", programs), ["--pixel", "130,70"]
+    )
     assert (len(report["faults"]), report["unchecked"]) == (1, [])
     assert process.stderr.count("acosf(parameters.patch_cosine)") >= 2
 

@@ -70,7 +70,10 @@ functions! {
     cuCtxGetCurrent(context: *mut u64) => give(context, 1);
     cuCtxGetDevice(device: *mut i32) => give(device, 0);
     cuCtxSynchronize() => FAILURE.load(Relaxed);
-    cuStreamSynchronize(_: u64) => FAILURE.load(Relaxed);
+    // Stream 7 is being captured into a graph, which is a function to call.
+    cuStreamSynchronize(stream: u64) => if stream == 7 { 900 } else { FAILURE.load(Relaxed) };
+    cuStreamIsCapturing(stream: u64, capturing: *mut u32) => give(capturing, (stream == 7).into());
+    cuGraphLaunch(graph: extern "C" fn(), _: u64) => { graph(); 0 };
     cuDevicePrimaryCtxReset_v2(_: i32) => { FAILURE.store(709, Relaxed); 0 };
 
     cuMemAlloc_v2(start: *mut u64, bytes: u64) => allocate(start, bytes);
@@ -91,7 +94,7 @@ functions! {
     cuGraphicsUnmapResources(_: u32, _: u64, _: u64) => 0;
 
     cuMemGetAllocationGranularity(bytes: *mut u64, _: u64, _: u32) => give(bytes, 2 << 20);
-    cuMemAddressReserve(start: *mut u64, bytes: u64, _: u64, wanted: u64, _: u64) => give(start, map(wanted, bytes));
+    cuMemAddressReserve(start: *mut u64, bytes: u64, _: u64, wanted: u64, _: u64) => give(start, map(if bytes >= 32 << 20 { wanted } else { 0 }, bytes));
     cuMemCreate(handle: *mut u64, _: u64, _: u64, _: u64) => give(handle, 1);
     cuMemRelease(_: u64) => 0;
     cuMemMap(_: u64, _: u64, _: u64, _: u64, _: u64) => 0;

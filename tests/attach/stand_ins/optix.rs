@@ -11,6 +11,18 @@ extern "C" fn lendFunctions(fill: Fill) {
     FILL.get_or_init(|| fill);
 }
 
+unsafe extern "C" {
+    fn dlopen(file: *const std::ffi::c_char, flags: i32) -> usize;
+    fn dlsym(handle: usize, name: *const std::ffi::c_char) -> usize;
+}
+
+/// The real one looks itself up to learn where its files are.
+#[unsafe(no_mangle)]
+extern "C" fn findsItself() -> i32 {
+    let found = unsafe { dlsym(dlopen(c"libnvoptix.so.1".as_ptr(), 2), c"optixQueryFunctionTable".as_ptr()) };
+    (found == optixQueryFunctionTable as *const () as usize).into()
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn optixQueryFunctionTable(
     abi: i32,
