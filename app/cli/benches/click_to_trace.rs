@@ -30,7 +30,7 @@ fn main() -> Result<()> {
     options.spp.get_or_insert(1);
     let ((requests, requested), (send, updates)) = (channel(), channel());
     let engine = Engine::new(options, requested, move |update| drop(send.send(update)));
-    std::thread::spawn(|| engine.run());
+    let engine = std::thread::spawn(|| engine.run());
     let frame = loop {
         match updates.recv()? {
             Update::Capture(capture) => break capture,
@@ -64,5 +64,7 @@ fn main() -> Result<()> {
         println!("{name:6} of {:3} later clicks    {took:.2?} for {steps} steps", clicks.len());
     }
     println!("faults not reproduced         {}", clicks.iter().map(|click| click.2).sum::<usize>());
-    Ok(())
+    // The driver must not be unloaded under the engine.
+    drop(requests);
+    engine.join().map(drop).map_err(|_| anyhow!("the engine panicked"))
 }

@@ -56,7 +56,8 @@ fn main() -> Result<()> {
         fs::write(&scene_path, &scene)?;
         scene_times.push(next_picture(&updates)?);
         if round.is_power_of_two() || round.is_multiple_of(32) {
-            println!("round {round:<4} {}", resources()?);
+            let times = (shader_times[round - 1], scene_times[round - 1]);
+            println!("round {round:<4} {} {times:.2?}", resources()?);
         }
     }
     println!("round {:<4} {}", shader_times.len(), resources()?);

@@ -91,7 +91,7 @@ impl Engine {
             let result = job.run(|| drop(events.send(Event::Building(number))));
             let _ = events.send(Event::Loaded(number, result));
         });
-        self.loading = Some(Loading { ticket, next_options, stage });
+        (self.loading, self.halt) = (Some(Loading { ticket, next_options, stage }), None);
     }
 
     pub(super) fn note_building(&mut self, ticket: u64) {

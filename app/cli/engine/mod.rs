@@ -114,7 +114,7 @@ impl Engine {
         engine
     }
 
-    /// Waits a while for the first files to be read, and gives their error, unless it is one that editing a shader mends.
+    /// Waits a while for the first files to be read, and gives their error, unless editing a shader may mend it.
     pub fn await_first_files(&mut self, patience: Duration) -> Result<()> {
         let deadline = Instant::now() + patience;
         while let Ok(event) = self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
@@ -212,7 +212,7 @@ impl Engine {
     }
 
     fn begin_frame(&mut self) {
-        (self.has_unshown_samples, self.next_showing, self.halt) = (false, Instant::now(), None);
+        (self.has_unshown_samples, self.next_showing) = (false, Instant::now());
     }
 
     fn show_frame(&mut self) -> Result<()> {
@@ -256,8 +256,8 @@ impl Engine {
 
     fn report_status(&mut self) {
         let status = match (&self.loading, &self.halt, &self.renderer) {
-            (Some(loading), ..) => Status::Busy { stage: loading.stage.clone(), progress: None },
             (_, Some(halt), _) => halt.clone(),
+            (Some(loading), ..) => Status::Busy { stage: loading.stage.clone(), progress: None },
             (.., Some(renderer)) if self.is_refining() => Status::Busy {
                 stage: format!("Rendering on {}", renderer.device().description()),
                 progress: Some([renderer.samples(), self.total_samples()]),

@@ -14,8 +14,11 @@ impl Engine {
     pub(super) fn serve(&mut self, request: Request) {
         match request {
             Request::Open(path) => self.start_loading(Some(path)),
-            Request::Camera(gesture) => self.are_settings_stale |= self.move_camera(gesture).is_some(),
-            Request::Region(region) => (self.options.region, self.are_settings_stale) = (region, true),
+            Request::Camera(gesture) => self.move_camera(gesture).unwrap_or_default(),
+            Request::Region(region) => {
+                self.options.region = region;
+                self.note_edit();
+            }
             Request::Hide(objects) => self.hide(&objects),
             Request::Pause => self.halt = Some(Status::Paused),
             Request::Cancel => (self.loading, self.halt) = (None, Some(Status::Cancelled)),
@@ -23,6 +26,11 @@ impl Engine {
             Request::Trace { pixel, sample } => self.wanted_trace = Some((pixel, sample)),
             Request::Picture(_) => {}
         }
+    }
+
+    /// An edit asks for its picture, so it also ends a pause.
+    fn note_edit(&mut self) {
+        (self.are_settings_stale, self.halt) = (true, None);
     }
 
     /// After a cancel or a failure, what is on show may be older than its files.
@@ -49,6 +57,7 @@ impl Engine {
             (self.options.framing.camera.clone(), Some(eye.into()), Some(target.into()))
         };
         self.options.framing = Framing { camera, eye, target, ..std::mem::take(&mut self.options.framing) };
+        self.note_edit();
         Some(())
     }
 
@@ -65,7 +74,7 @@ impl Engine {
         };
         let Framing { camera, eye, target, .. } = std::mem::take(&mut self.options.framing);
         self.options.framing = Framing { camera, eye, target, hide, solo, ..Framing::default() };
-        self.are_settings_stale = true;
+        self.note_edit();
     }
 
     pub(super) fn trace(&mut self, pixel: [u32; 2], sample: Option<u32>) {

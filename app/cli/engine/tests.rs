@@ -188,6 +188,18 @@ fn a_render_can_be_paused_resumed_and_cancelled() {
 }
 
 #[test]
+fn a_pause_or_a_cancel_holds_during_a_load() {
+    for (request, status) in [(Request::Pause, Status::Paused), (Request::Cancel, Status::Cancelled)] {
+        let window = Window::open("quad.gltf", None, u32::MAX);
+        window.ask(request);
+        window.status(status);
+        window.ask(Request::Resume);
+        assert_eq!(window.capture(|_| true).run.triangles, 2);
+        window.close().unwrap();
+    }
+}
+
+#[test]
 fn an_image_opens_in_place_of_a_scene_and_cannot_be_edited() {
     let window = Window::open("quad.gltf", None, 1);
     window.ask(Request::Open(bug("../reference/cornell_mitsuba.exr")));
