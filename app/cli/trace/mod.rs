@@ -1,6 +1,7 @@
 //! `hotpixel trace`, and the replays that the viewer asks for.
 
 mod json;
+mod kernel;
 mod replayer;
 mod text;
 
@@ -35,6 +36,9 @@ pub struct TraceArguments {
     /// The sample to replay, from 0 [default: the first that fails, else 0]
     #[arg(long, value_name = "N")]
     sample: Option<u32>,
+    /// Replay the optimised code on the frame's own device; values then have no variable names
+    #[arg(long)]
+    optimized: bool,
     /// Print every step, not only those around the fault
     #[arg(long)]
     all: bool,
@@ -86,7 +90,8 @@ impl TraceArguments {
             renderer.render(total)?;
         }
         let mut capture = self.options.capture(&mut renderer)?;
-        let trace = Arc::new(PixelTracer::default().trace(&renderer, &capture, self.pixel, self.sample)?);
+        let mut tracer = if self.optimized { PixelTracer::optimized_only() } else { PixelTracer::default() };
+        let trace = Arc::new(tracer.trace(&renderer, &capture, self.pixel, self.sample)?);
         capture.traces.push(trace.clone());
         Ok((capture, trace))
     }

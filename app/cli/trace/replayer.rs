@@ -1,28 +1,38 @@
-//! Replays one sample of the built-in tracer with recording on.
+//! Chooses the sample and the build of the built-in tracer to replay.
 //!
-//! The `-G` build is tried first, since only it names variables. It is another program than the frame's: it
-//! rounds differently, and splits a vector load into scalar ones. Where it lacks a fault of the frame, or
-//! cannot be built, the optimised build is replayed instead.
+//! The `-G` build is tried first, since only it names variables. It always runs on the CPU: OptiX (driver 580)
+//! had not compiled it with probes and checks after 35 s. It is another program than the frame's, and rounds
+//! differently. Where it lacks a fault of the frame, has one more, or cannot be built, the optimised build is
+//! replayed instead, on the frame's own device.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use hotpixel_instrument::{Checks, Launch, Mapping};
-use hotpixel_overlays::trace::{Source, Trace, TracedFault};
-use hotpixel_overlays::{Capture, PixelFault, number};
-use hotpixel_replay::{Context, Replay};
-use hotpixel_tracer::{Build, Kernel, Probe, Renderer, Shader};
+use anyhow::Result;
+use hotpixel_devices::Backend;
+use hotpixel_devices::cpu::CpuDevice;
+use hotpixel_overlays::trace::{Trace, TracedFault};
+use hotpixel_overlays::{Capture, Kind, PixelFault, number};
+use hotpixel_tracer::{Build, Region, Renderer, Settings};
+
+use super::kernel::RecordingKernel;
 
 /// Keeps what it has compiled for as long as the shader and the checks stay. Make a new one for a new scene.
 #[derive(Default)]
 pub struct PixelTracer {
-    compiled_for: Option<(Option<Arc<Shader>>, Checks)>,
+    is_optimized_only: bool,
     debug: Option<RecordingKernel>,
     optimized: Option<RecordingKernel>,
+    /// The scene on the CPU, for a frame that OptiX renders.
+    stand_in: Option<Renderer>,
 }
 
 impl PixelTracer {
+    /// One that never tries the `-G` build.
+    pub fn optimized_only() -> Self {
+        Self { is_optimized_only: true, ..Self::default() }
+    }
+
     /// `frame` is the renderer's latest capture. With no `sample`, it takes the first that failed there.
     pub fn trace(
         &mut self,
@@ -31,33 +41,25 @@ impl PixelTracer {
         pixel: [u32; 2],
         sample: Option<u32>,
     ) -> Result<Trace> {
-        let wanted = Some((renderer.settings().shader.clone(), renderer.settings().checks));
-        if self.compiled_for != wanted {
-            *self = Self { compiled_for: wanted, ..Self::default() };
-        }
         let faults = frame.pixel(pixel).map_or_else(Vec::new, |info| info.faults);
-        let sample = match (sample, faults.first()) {
+        let chosen = match (sample, faults.first()) {
             (Some(sample), _) | (None, Some(&PixelFault { sample: Some(sample), .. })) => sample,
             (None, Some(_)) => self.first_failing_sample(renderer, pixel, frame.run.samples)?,
             (None, None) => 0,
         };
+        let of_pixel = (chosen < frame.run.samples).then(|| faults.iter().map(|fault| fault.kind).collect());
+        let mut trace = self.replay_best_build(renderer, pixel, chosen, of_pixel)?;
 
-        let is_known = sample < frame.run.samples;
-        let lacks_nothing =
-            |trace: &Trace| is_known && faults.iter().all(|fault| has_kind(trace, fault.kind));
-        let mut trace = self.replay_best_build(renderer, pixel, sample, lacks_nothing)?;
-        for PixelFault { kind, place, message, .. } in
-            faults.into_iter().filter(|fault| fault.sample == Some(sample))
-        {
-            if !trace.faults.iter().any(|it| (it.kind, &it.file, it.line) == (kind, &place.file, place.line))
+        let was_searched_in_vain = sample.is_none() && trace.faults.is_empty();
+        for PixelFault { kind, place, message, sample, .. } in faults {
+            let expected = TracedFault { kind, file: place.file, line: place.line, message, step: None };
+            let is_it = |fault: &TracedFault| {
+                (fault.kind, &fault.file, fault.line) == (kind, &expected.file, place.line)
+            };
+            if sample.map_or(was_searched_in_vain, |sample| sample == chosen)
+                && !trace.faults.iter().any(is_it)
             {
-                trace.not_reproduced.push(TracedFault {
-                    kind,
-                    file: place.file,
-                    line: place.line,
-                    message,
-                    step: None,
-                });
+                trace.not_reproduced.push(expected);
             }
         }
         if !trace.not_reproduced.is_empty() && renderer.settings().data.is_some() {
@@ -69,87 +71,78 @@ impl PixelTracer {
         Ok(trace)
     }
 
+    /// `of_pixel` holds the kinds that the frame had in any of its samples, if this is one of them.
     fn replay_best_build(
         &mut self,
         renderer: &Renderer,
         pixel: [u32; 2],
         sample: u32,
-        lacks_nothing: impl Fn(&Trace) -> bool,
+        of_pixel: Option<BTreeSet<Kind>>,
     ) -> Result<Trace> {
-        let debug = match self.kernel(renderer, Build::Debug) {
-            Ok(kernel) => Ok(kernel.replay(renderer, pixel, sample)?),
-            Err(error) => Err(error),
+        let debug = (!self.is_optimized_only).then(|| self.replay_debug_build(renderer, pixel, sample));
+        let debug = match debug {
+            Some(Ok(debug)) if Some(kinds(&debug)) == of_pixel => return Ok(debug),
+            other => other,
         };
-        if debug.as_ref().is_ok_and(lacks_nothing) {
-            return debug;
-        }
-        let mut optimized = self.kernel(renderer, Build::Optimized)?.replay(renderer, pixel, sample)?;
+        let kernel = RecordingKernel::current(&mut self.optimized, renderer, Build::Optimized)?;
+        let mut optimized = kernel.replay(renderer, pixel, sample)?;
         let reason = match debug {
-            Ok(debug) if optimized.faults.iter().all(|fault| has_kind(&debug, fault.kind)) => {
-                return Ok(debug);
+            None => return Ok(optimized),
+            Some(Ok(debug)) if kinds(&debug) == kinds(&optimized) => return Ok(debug),
+            Some(Ok(debug)) if debug.faults.is_empty() => "the unoptimised build has no fault".to_owned(),
+            Some(Ok(debug)) => {
+                let faults =
+                    debug.faults.iter().map(|fault| format!("{} at {}", fault.kind.name(), fault.place()));
+                format!("the unoptimised build has {} instead", faults.collect::<Vec<_>>().join(", "))
             }
-            Ok(_) => "only the optimised build has this fault".to_owned(),
-            Err(error) => format!("{error:#}"),
+            Some(Err(error)) => format!("{error:#}"),
         };
         optimized.notices.push(format!("values are shown without variable names: {reason}"));
         Ok(optimized)
     }
 
+    fn replay_debug_build(&mut self, renderer: &Renderer, pixel: [u32; 2], sample: u32) -> Result<Trace> {
+        if renderer.device().backend() == Backend::Cpu {
+            return RecordingKernel::current(&mut self.debug, renderer, Build::Debug)?
+                .replay(renderer, pixel, sample);
+        }
+        let region = Some(Region { x: 0, y: 0, width: 1, height: 1 });
+        let settings = Settings { region, ..renderer.settings().clone() };
+        let stand_in = match &mut self.stand_in {
+            Some(stand_in) => stand_in,
+            none => {
+                // With no NVRTC, fail before the scene is built a second time.
+                hotpixel_tracer::find_nvrtc().first().ok_or(hotpixel_tracer::Error::NoNvrtc)?;
+                none.insert(Renderer::new(
+                    Arc::new(CpuDevice::new()),
+                    renderer.scene().clone(),
+                    settings.clone(),
+                )?)
+            }
+        };
+        if *stand_in.settings() != settings {
+            stand_in.update(settings)?;
+        }
+        let kernel = RecordingKernel::current(&mut self.debug, stand_in, Build::Debug)?;
+        let mut trace = kernel.replay(stand_in, pixel, sample)?;
+        trace.notices.push("replayed on the CPU, for variable names; `hotpixel trace --optimized` gives the GPU's own values".into());
+        Ok(trace)
+    }
+
     /// For a pixel whose details did not fit the frame's buffer.
     fn first_failing_sample(&mut self, renderer: &Renderer, pixel: [u32; 2], samples: u32) -> Result<u32> {
-        let kernel = self.kernel(renderer, Build::Optimized)?;
+        let kernel = RecordingKernel::current(&mut self.optimized, renderer, Build::Optimized)?;
         for sample in 0..samples {
-            if !renderer.launch_probe(&mut kernel.probe, pixel, sample)?.findings.faults.is_empty() {
+            if kernel.fails(renderer, pixel, sample)? {
                 return Ok(sample);
             }
         }
         Ok(0)
     }
-
-    fn kernel(&mut self, renderer: &Renderer, build: Build) -> Result<&mut RecordingKernel> {
-        let kept = if build == Build::Debug { &mut self.debug } else { &mut self.optimized };
-        Ok(match kept {
-            Some(kernel) => kernel,
-            None => kept.insert(RecordingKernel::compile(renderer, build)?),
-        })
-    }
 }
 
-fn has_kind(trace: &Trace, kind: hotpixel_overlays::Kind) -> bool {
-    trace.faults.iter().any(|fault| fault.kind == kind)
-}
-
-struct RecordingKernel {
-    probe: Probe,
-    replay: Replay,
-    sources: BTreeMap<String, String>,
-}
-
-impl RecordingKernel {
-    fn compile(renderer: &Renderer, build: Build) -> Result<Self> {
-        let kernel = Kernel::build(renderer.settings().shader.as_deref(), build)?;
-        let mut module = kernel.module()?;
-        ensure!(
-            !module.locations.files.is_empty(),
-            "NVRTC left out the debug information, as 12.2 does when a function that a macro defines calls another"
-        );
-        let mut replay = Replay::new(renderer.device().memory())?;
-        replay.insert_probes(&mut module, "tracer.ptx");
-        Ok(Self { probe: renderer.compile_probe(module)?, replay, sources: kernel.sources })
-    }
-
-    fn replay(&mut self, renderer: &Renderer, pixel: [u32; 2], sample: u32) -> Result<Trace> {
-        let launch = Launch { size: [1; 3], mapping: Mapping::Grid { origin: [0, 0] }, max_trace_depth: 1 };
-        self.replay.begin_launch(&launch, [0, 0], 1)?;
-        let capture = renderer.launch_probe(&mut self.probe, pixel, sample)?;
-        let recording = self.replay.end_launch()?;
-        let sources = |path: &str| {
-            let source = Source::new(path, self.sources.get(path)?);
-            Some(Source { built_in: Kernel::is_built_in(path), ..source })
-        };
-        let context = Context { capture: &capture, pixel: [0, 0], launch: 0, sources: &sources };
-        Ok(Trace { pixel, ..self.replay.decode(&recording, &context)? })
-    }
+fn kinds(trace: &Trace) -> BTreeSet<Kind> {
+    trace.faults.iter().map(|fault| fault.kind).collect()
 }
 
 fn place_in_scene(trace: &mut Trace, renderer: &Renderer) {
