@@ -53,7 +53,8 @@ pub struct RunArguments {
     /// Show allocation #N under the overlays [default: the likeliest that a launch writes]
     #[arg(long, value_name = "N")]
     picture: Option<u32>,
-    /// The kinds to look for: nan, inf, out_of_bounds, misaligned, invalid_ray, depth_exceeded, runaway, assert
+    /// The kinds to look for: nan, inf, out_of_bounds, misaligned, invalid_ray, depth_exceeded, runaway,
+    /// assert
     #[arg(long, value_name = "all|none|LIST", default_value = "all", value_parser = parse_checks)]
     checks: Checks,
     /// Save each module's PTX here, before and after rewriting
@@ -99,10 +100,8 @@ impl RunArguments {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
         let Self { checks, image, flip, pixel, picture, view: live, .. } = *self;
-        Ok(Application::start(
-            command,
-            Options { checks, image, flip, pixel, picture, live, keep_ptx: self.keep_ptx.clone() },
-        )?)
+        let options = Options { checks, image, flip, pixel, picture, live, keep_ptx: self.keep_ptx.clone() };
+        Ok(Application::start(command, options)?)
     }
 
     /// Waits for the application and writes the outputs, and then serves the window until it closes.

@@ -1,5 +1,5 @@
-//! Compiles the preloaded library. `cargo install` installs only binaries, so the library has to travel inside
-//! one; it needs nothing but `std`, so one call of `rustc` builds it.
+//! Compiles the preloaded library. `cargo install` installs only binaries, so the library has to travel
+//! inside one; it needs nothing but `std`, so one call of `rustc` builds it.
 
 use std::env;
 use std::path::Path;

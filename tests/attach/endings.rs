@@ -55,10 +55,26 @@ fn a_death_inside_optix_is_laid_at_the_call() {
         renderer.render(input_with_negatives(&[]));
         std::process::exit(cuda("cuCtxSynchronize", &[]).signum());
     });
-    application.run("signal", &[]).assert_says("optixLaunch, which had not returned");
+    let killed = application.run("signal", &[]);
+    killed.assert_says("optixLaunch, which had not returned");
+    killed.assert_says("nothing was checked");
     let outcome = application.run("device", &[]);
     assert_eq!((outcome.status, outcome.faults()), (1, vec![("misaligned", 0, 0)]));
     outcome.assert_says("optixLaunch failed with CUDA error 716");
+}
+
+#[test]
+fn checking_goes_on_when_the_application_recovers_from_an_error() {
+    let application = application(|_| {
+        assert_eq!(
+            [cuda("failDevice", &[700]), cuda("cuCtxSynchronize", &[]), cuda("failDevice", &[0])],
+            [0, 700, 0]
+        );
+        Renderer::new().render(input_with_negatives(&[18]));
+    });
+    let outcome = application.run("", &[]);
+    assert_eq!(outcome.faults(), [("nan", 4, 1)]);
+    outcome.assert_says("the device failed with CUDA error 700");
 }
 
 #[test]

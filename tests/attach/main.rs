@@ -1,7 +1,7 @@
 //! `hotpixel run`, on applications that call stand-in driver libraries and run their PTX on the CPU.
 //!
-//! Each test is its own application: [`application`] starts the test again under `hotpixel run`, and there runs
-//! the closure in place of the rest of the test.
+//! Each test is its own application: [`application`] starts the test again under `hotpixel run`, and there
+//! runs the closure in place of the rest of the test.
 #![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 
 mod application;

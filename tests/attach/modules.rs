@@ -58,6 +58,14 @@ fn what_cannot_be_checked_runs_as_it_is_and_trips_fail_on() {
 }
 
 #[test]
+fn text_that_is_not_ptx_is_left_for_optix_to_judge() {
+    let application = application(|_| _ = Renderer::with(87, "ModuleCreate", b".version \xff("));
+    let outcome = application.run("", &[]);
+    assert_eq!((outcome.status, outcome.capture.unchecked.len()), (0, 1));
+    outcome.assert_says("PTX line 1");
+}
+
+#[test]
 fn with_no_line_table_faults_name_the_ptx() {
     let application = application(|_| {
         let bare = ROOTS.replace(".loc ", "// ").replace(".file ", "// ");

@@ -1,4 +1,5 @@
-//! The functions of the stand-in OptiX. It runs a ray generation program on the CPU device, and builds nothing.
+//! The functions of the stand-in OptiX. It runs a ray generation program on the CPU device, and builds
+//! nothing.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::Relaxed};
@@ -10,7 +11,8 @@ pub const ABIS: [i32; 12] = [22, 36, 41, 47, 55, 60, 68, 84, 87, 93, 105, 118];
 pub const CAPTURING_STREAM: u64 = 7;
 const INVALID_INPUT: i32 = 7200;
 
-/// The table's entries in order, each with the ABI that brought it. A number stands for a run of unused entries.
+/// The table's entries in order, each with the ABI that brought it. A number stands for a run of unused
+/// entries.
 const TABLE: &[(&str, i32)] = &[
     ("2", 0),
     ("DeviceContextCreate", 0),

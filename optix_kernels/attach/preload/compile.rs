@@ -68,7 +68,8 @@ pub unsafe extern "C" fn create_module<const A: usize>(
     }
 }
 
-/// A rewritten module is compiled here and now: a failure in a later task would leave no way back to the original.
+/// A rewritten module is compiled here and now: a failure in a later task would leave no way back to the
+/// original.
 pub unsafe extern "C" fn create_module_with_tasks<const A: usize>(
     context: u64,
     options: *const u32,
@@ -241,7 +242,8 @@ pub unsafe extern "C" fn create_pipeline<const A: usize>(
     their_log_bytes: *mut usize,
     created: *mut u64,
 ) -> Status {
-    // SAFETY: the arguments are the caller's, or copies of what they point to; results are read after a success.
+    // SAFETY: the arguments are the caller's, or copies of what they point to; results are read after a
+    // success.
     unsafe {
         let Some(context) = optix_hooks::context(optix).filter(|_| !link_options.is_null()) else {
             return original!(
@@ -287,7 +289,8 @@ pub unsafe extern "C" fn create_pipeline<const A: usize>(
 }
 
 impl Pipeline {
-    /// `largest` is an `OptixStackSizes`. Callables are taken to nest two deep, as OptiX's default takes them to.
+    /// `largest` is an `OptixStackSizes`. Callables are taken to nest two deep, as OptiX's default takes them
+    /// to.
     fn new(context: Context, largest: [u32; 7], max_trace_depth: u32) -> Self {
         let [raygen, miss, closest_hit, any_hit, intersection, continuation, direct] = largest;
         let shading = closest_hit.max(miss) + 2 * continuation;

@@ -1,5 +1,5 @@
-//! The hooks on the CUDA driver: every call that makes or ends memory which a kernel can address, and those that
-//! launch kernels, report their failure or end a context.
+//! The hooks on the CUDA driver: every call that makes or ends memory which a kernel can address, and those
+//! that launch kernels, report their failure or end a context.
 //!
 //! Allocators are named as in the runtime API, which most applications use.
 
@@ -13,8 +13,9 @@ use crate::lookup::Hook;
 use crate::protocol::Event;
 use crate::{SUCCESS, Status, launches, quarantine};
 
-/// Exports each variant of a function, for applications that link the driver, and lists it in `ALL`, for those
-/// that look it up. A variant is written with its [`Hook::since`]. The body calls the driver as `original`.
+/// Exports each variant of a function, for applications that link the driver, and lists it in `ALL`, for
+/// those that look it up. A variant is written with its [`Hook::since`]. The body calls the driver as
+/// `original`.
 macro_rules! hooks {
     ($($($name:ident $since:literal)|+: $signature:tt => |$original:ident| $body:expr;)*) => {
         $($(hooks!(@variant $name $since $signature $original $body);)+)*
@@ -37,8 +38,8 @@ macro_rules! hooks {
 
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name($($argument: $type),*) -> Status {
-                // SAFETY: the driver's function has this signature. The body passes the caller's arguments on,
-                // and reads results only after a success.
+                // SAFETY: the driver's function has this signature. The body passes the caller's arguments
+                // on, and reads results only after a success.
                 unsafe {
                     let Some($original) = transmute::<usize, Option<Function>>(HOOK.original()) else {
                         return NOT_FOUND;
@@ -55,9 +56,9 @@ struct IpcHandle([u8; 64]);
 
 hooks! {
     cuGetProcAddress 0: (name: *const c_char, found: *mut usize, version: c_int, flags: u64) =>
-        |original| after(original(name, found, version, flags), || replace(name, &mut *found, version, flags));
-    cuGetProcAddress_v2 12000: (name: *const c_char, found: *mut usize, version: c_int, flags: u64, why: u64) =>
-        |original| after(original(name, found, version, flags, why), || replace(name, &mut *found, version, flags));
+        |original| after(original(name, found, version, flags), || replace(name, found, version, flags));
+    cuGetProcAddress_v2 12000: (name: *const c_char, found: *mut usize, version: c_int, flags: u64, x: u64) =>
+        |original| after(original(name, found, version, flags, x), || replace(name, found, version, flags));
 
     cuMemAlloc_v2 3020: (start: *mut u64, size: u64) =>
         |original| after(quarantine::allocate_padded(size, |size| original(start, size)), || {
@@ -78,7 +79,8 @@ hooks! {
         |original| after(quarantine::allocate_padded(size, |size| original(start, size, stream)), || {
             allocated(*start, size, "cudaMallocAsync");
         });
-    cuMemAllocFromPoolAsync 0 | cuMemAllocFromPoolAsync_ptsz 0: (start: *mut u64, size: u64, pool: u64, stream: u64) =>
+    cuMemAllocFromPoolAsync 0 | cuMemAllocFromPoolAsync_ptsz 0:
+        (start: *mut u64, size: u64, pool: u64, stream: u64) =>
         |original| after(quarantine::allocate_padded(size, |size| original(start, size, pool, stream)), || {
             allocated(*start, size, "cudaMallocFromPoolAsync");
         });
@@ -128,17 +130,18 @@ hooks! {
         tell(Event::Unmapped { start, size_bytes });
         original(start, size_bytes)
     };
-    cuGraphicsUnmapResources 0 | cuGraphicsUnmapResources_ptsz 0: (count: u32, resources: *const u64, stream: u64) =>
+    cuGraphicsUnmapResources 0 | cuGraphicsUnmapResources_ptsz 0:
+        (count: u32, resources: *const u64, stream: u64) =>
         |original| after(original(count, resources, stream), || {
             (0..count as usize).for_each(|index| freed(*resources.add(index)));
         });
 
     cuLaunchKernel 0 | cuLaunchKernel_ptsz 0:
-        (kernel: u64, x: u32, y: u32, z: u32, u: u32, v: u32, w: u32, shared: u32, stream: u64, a: u64, b: u64) =>
-        |original| after(original(kernel, x, y, z, u, v, w, shared, stream, a, b), || launched(kernel));
+        (kernel: u64, x: u32, y: u32, z: u32, u: u32, v: u32, w: u32, s: u32, on: u64, a: u64, b: u64) =>
+        |original| after(original(kernel, x, y, z, u, v, w, s, on, a, b), || launched(kernel));
     cuLaunchCooperativeKernel 0 | cuLaunchCooperativeKernel_ptsz 0:
-        (kernel: u64, x: u32, y: u32, z: u32, u: u32, v: u32, w: u32, shared: u32, stream: u64, a: u64) =>
-        |original| after(original(kernel, x, y, z, u, v, w, shared, stream, a), || launched(kernel));
+        (kernel: u64, x: u32, y: u32, z: u32, u: u32, v: u32, w: u32, s: u32, on: u64, a: u64) =>
+        |original| after(original(kernel, x, y, z, u, v, w, s, on, a), || launched(kernel));
     cuLaunchKernelEx 0 | cuLaunchKernelEx_ptsz 0: (configuration: u64, kernel: u64, a: u64, b: u64) =>
         |original| after(original(configuration, kernel, a, b), || launched(kernel));
     cuGraphLaunch 0 | cuGraphLaunch_ptsz 0: (graph: u64, stream: u64) =>
@@ -149,7 +152,8 @@ hooks! {
         (subject: u64) => |original| waited(original(subject));
 
     cuCtxDestroy_v2 4000 | cuDevicePrimaryCtxReset 0 | cuDevicePrimaryCtxReset_v2 11000
-        | cuDevicePrimaryCtxRelease 0 | cuDevicePrimaryCtxRelease_v2 11000: (context_or_device: u64) => |original| {
+        | cuDevicePrimaryCtxRelease 0 | cuDevicePrimaryCtxRelease_v2 11000:
+        (context_or_device: u64) => |original| {
         launches::read_back();
         quarantine::forget();
         original(context_or_device)
@@ -163,10 +167,10 @@ fn after(status: Status, on_success: impl FnOnce()) -> Status {
     status
 }
 
-unsafe fn replace(name: *const c_char, found: &mut usize, version: c_int, flags: u64) {
+unsafe fn replace(name: *const c_char, found: *mut usize, version: c_int, flags: u64) {
     const PER_THREAD_DEFAULT_STREAM: u64 = 2;
-    // SAFETY: the driver has just read it as a C string.
-    let name = unsafe { CStr::from_ptr(name) }.to_bytes();
+    // SAFETY: the driver has just read the one as a C string, and written the other.
+    let (name, found) = unsafe { (CStr::from_ptr(name).to_bytes(), &mut *found) };
     if let Some(hook) = Hook::for_version(name, version, flags & PER_THREAD_DEFAULT_STREAM != 0)
         && *found != 0
     {

@@ -21,8 +21,8 @@ pub const fn c_name(name_and_nul: &'static str) -> &'static CStr {
 
 /// Declares functions that are looked up at their first call, and fail with `NOT_FOUND` in older drivers.
 ///
-/// Results are passed by reference, so all that a caller can get wrong is a handle or an address, and the driver
-/// checks those. The exceptions are marked `unsafe`.
+/// Results are passed by reference, so all that a caller can get wrong is a handle or an address, and the
+/// driver checks those. The exceptions are marked `unsafe`.
 macro_rules! functions {
     ($($(#[$unsafe:ident])? fn $name:ident($($argument:ident: $type:ty),*);)*) => {$(
         #[allow(non_snake_case)]
@@ -93,7 +93,8 @@ pub fn describe(status: Status) -> String {
     }
 }
 
-/// The runtime passes a `CUkernel` where the driver API passes a `CUfunction`. Drivers name both from CUDA 12.3.
+/// The runtime passes a `CUkernel` where the driver API passes a `CUfunction`. Drivers name both from CUDA
+/// 12.3.
 pub fn kernel_name(function: u64) -> String {
     let name = text(|name| cuFuncGetName(name, function));
     name.or_else(|| text(|name| cuKernelGetName(name, function))).unwrap_or_default()
@@ -113,13 +114,14 @@ pub fn range_around(address: u64) -> Option<(u64, u64)> {
     Some((attribute(RANGE_START)?, attribute(RANGE_SIZE)?)).filter(|_| attribute(MAPPED) != Some(0))
 }
 
-/// Whether work put on this stream goes into a CUDA graph, to run later. Waiting for such a stream is an error.
+/// Whether work put on this stream goes into a CUDA graph, to run later. Waiting for such a stream is an
+/// error.
 pub fn is_capturing(stream: u64) -> bool {
     output(|capturing| cuStreamIsCapturing(stream, capturing)).is_ok_and(|capturing| capturing != 0)
 }
 
-/// Makes a context current until it is dropped, and keeps the thread's calls from breaking the graph capture of
-/// another.
+/// Makes a context current until it is dropped, and keeps the thread's calls from breaking the graph capture
+/// of another.
 pub struct Current {
     pushed: bool,
     capture_mode: u32,

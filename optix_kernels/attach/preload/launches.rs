@@ -1,5 +1,5 @@
-//! The hooks that put work on the device. Each waits for its stream, so that hotpixel sees the memory that the
-//! call will see, and waits again afterwards, so that a failure is laid at the right call.
+//! The hooks that put work on the device. Each waits for its stream, so that hotpixel sees the memory that
+//! the call will see, and waits again afterwards, so that a failure is laid at the right call.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, Once};
@@ -18,8 +18,16 @@ const IDLE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The contexts with results that hotpixel has not read. Changed only while the link is held.
 static UNREAD: Mutex<BTreeSet<Context>> = Mutex::new(BTreeSet::new());
-/// The largest launch that went into a CUDA graph: its threads, context, pipeline and size.
-static CAPTURED: Mutex<Option<(u64, Context, u64, [u64; 3])>> = Mutex::new(None);
+/// The largest launch that went into a CUDA graph.
+static CAPTURED: Mutex<Option<Captured>> = Mutex::new(None);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Captured {
+    threads: u64,
+    context: Context,
+    pipeline: u64,
+    size: [u64; 3],
+}
 
 unsafe extern "C" {
     fn atexit(handler: extern "C" fn()) -> i32;
@@ -202,7 +210,7 @@ pub unsafe extern "C" fn launch<const A: usize>(
     let _current = Current::enter(context.cuda);
     if driver::is_capturing(stream) {
         let mut captured = lock(&CAPTURED);
-        *captured = (*captured).max(Some((threads, context, pipeline, size)));
+        *captured = (*captured).max(Some(Captured { threads, context, pipeline, size }));
         return call();
     }
     checked_launch(
@@ -216,7 +224,7 @@ pub unsafe extern "C" fn launch<const A: usize>(
 /// Which graph holds a launch is not known, so once one does, each is given up-to-date tables.
 pub fn replay_graph(stream: u64, call: impl FnOnce() -> Status) -> Status {
     let captured = *lock(&CAPTURED);
-    let Some((_, context, pipeline, size)) = captured else { return call() };
+    let Some(Captured { context, pipeline, size, .. }) = captured else { return call() };
     let question = Question::Launch { pipeline, parameters: 0, parameter_bytes: 0, sbt: 0, size };
     checked_launch(context, stream, question, call)
 }
@@ -227,16 +235,16 @@ fn checked_launch(
     question: Question,
     call: impl FnOnce() -> Status,
 ) -> Status {
-    checked(context, stream, question, call, |link, _| {
-        if link.ask(context, Question::Launched) == Some(Answer::Unread) {
+    checked(context, stream, question, call, |link, ran| {
+        if link.ask(context, Question::Launched { ran: ran.into() }) == Some(Answer::Unread) {
             lock(&UNREAD).insert(context);
             keep_reading_back();
         }
     })
 }
 
-/// Reading results back after every launch would slow short launches many times over. hotpixel skips most, and
-/// is given a chance while the application pauses and when it exits.
+/// Reading results back after every launch would slow short launches many times over. hotpixel skips most,
+/// and is given a chance while the application pauses and when it exits.
 fn keep_reading_back() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
@@ -263,5 +271,5 @@ fn offer(question: &Question) {
 
 pub fn forget(context: Context) {
     lock(&UNREAD).remove(&context);
-    lock(&CAPTURED).take_if(|captured| captured.1 == context);
+    lock(&CAPTURED).take_if(|captured| captured.context == context);
 }

@@ -1,5 +1,5 @@
-//! The process's one connection to hotpixel. Holding it also keeps launches apart, and keeps other threads from
-//! changing the set of allocations during one.
+//! The process's one connection to hotpixel. Holding it also keeps launches apart, and keeps other threads
+//! from changing the set of allocations during one.
 
 use std::cell::Cell;
 use std::io::{self, Write};

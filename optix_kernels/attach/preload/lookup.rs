@@ -102,8 +102,8 @@ struct Decision {
     pass_to: usize,
 }
 
-/// glibc reads the return address to learn whose `RTLD_NEXT` and whose scope is meant, so other names must reach
-/// it by a jump, which Rust cannot promise.
+/// glibc reads the return address to learn whose `RTLD_NEXT` and whose scope is meant, so other names must
+/// reach it by a jump, which Rust cannot promise.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dlsym(handle: usize, name: *const c_char) -> *mut c_void {
@@ -152,8 +152,8 @@ unsafe extern "C" fn decide(handle: usize, name: *const c_char, caller: usize) -
     Decision { symbol, pass_to: 0 }
 }
 
-/// What OptiX allocates and launches for itself is not the application's. It also looks itself up, to find the
-/// denoiser's weights beside its file.
+/// What OptiX allocates and launches for itself is not the application's. It also looks itself up, to find
+/// the denoiser's weights beside its file.
 fn is_in_driver(code: usize) -> bool {
     let mut info = DlInfo { file: null(), rest: [0; 3] };
     // SAFETY: `info` is a `Dl_info`, and on success its first field is null or a C string.

@@ -1,7 +1,7 @@
 //! Replaces entries of the OptiX function table as the application fetches it.
 //!
-//! Libraries in one process may use different ABIs, and a table entry is given nothing to tell them apart by. So
-//! each hook is compiled once for every ABI, whose index in [`ABIS`] is its parameter `A`.
+//! Libraries in one process may use different ABIs, and a table entry is given nothing to tell them apart by.
+//! So each hook is compiled once for every ABI, whose index in [`ABIS`] is its parameter `A`.
 
 use std::collections::BTreeMap;
 use std::mem::{transmute, transmute_copy};

@@ -1,8 +1,9 @@
 //! Keeps the mistakes of an application apart from its valid memory.
 //!
-//! The driver packs small allocations end to end, and gives a freed address to the very next request. A pointer
-//! one past the end, or one used after a free, would then be a good pointer to something else. So allocations are
-//! padded, and once OptiX is in use, the last ones freed are held back. Both give way when memory runs out.
+//! The driver packs small allocations end to end, and gives a freed address to the very next request. A
+//! pointer one past the end, or one used after a free, would then be a good pointer to something else. So
+//! allocations are padded, and once OptiX is in use, the last ones freed are held back. Both give way when
+//! memory runs out.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
@@ -64,7 +65,8 @@ pub fn release_all() {
     release_down_to(0);
 }
 
-/// A context is about to take its memory with it, and its addresses may come back as memory of any other kind.
+/// A context is about to take its memory with it, and its addresses may come back as memory of any other
+/// kind.
 pub fn forget() {
     release_all();
     lock(&LIVE).clear();

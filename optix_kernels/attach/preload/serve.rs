@@ -78,7 +78,8 @@ impl Server {
     }
 
     fn copy(&self, to: u64, from: u64, size_bytes: u64) -> Result<(), Status> {
-        // SAFETY: each side is a buffer of that size that outlives the wait below, or memory that hotpixel knows.
+        // SAFETY: each side is a buffer of that size that outlives the wait below, or memory that hotpixel
+        // knows.
         unsafe { cuMemcpyAsync(to, from, size_bytes, self.stream) }?;
         cuStreamSynchronize(self.stream)
     }

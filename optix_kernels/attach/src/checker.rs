@@ -1,8 +1,8 @@
 //! Records the launches of one OptiX context.
 //!
-//! Results stay on the device between launches, and reading them back costs more than many a launch. They are read
-//! at once after the first launch and after a new fault, so that those outlive a crash; otherwise only as often as
-//! keeps the reading to a small share of the time, and when the context closes.
+//! Results stay on the device between launches, and reading them back costs more than many a launch. They are
+//! read at once after the first launch and after a new fault, so that those outlive a crash; otherwise only
+//! as often as keeps the reading to a small share of the time, and when the context closes.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -78,7 +78,11 @@ pub fn map_launch(size: [u32; 3], options: &Options) -> Option<([u32; 2], Mappin
 
 impl Checker {
     pub fn new(remote: Arc<Remote>, ledger: SharedLedger) -> Result<Self> {
-        let recorder = Recorder::new(remote.clone())?;
+        let mut recorder = Recorder::new(remote.clone())?;
+        if ledger.options.pixel.is_some() {
+            // A thread that started again would be in the trace twice.
+            recorder.forbid_restarts();
+        }
         let pixel = match ledger.options.pixel {
             Some(pixel) => Some(PixelRecorder {
                 pixel,
@@ -103,6 +107,11 @@ impl Checker {
     pub fn rewrite(&mut self, text: &str, number: u64) -> std::result::Result<String, Unchecked> {
         let replay = self.pixel.as_mut().map(|pixel| &mut pixel.replay);
         modules::rewrite(text, number, &mut self.recorder, replay, &self.ledger)
+    }
+
+    /// See [`Recorder::forbid_restarts`].
+    pub fn forbid_restarts(&mut self) {
+        self.recorder.forbid_restarts();
     }
 
     /// `words` are the launch's arguments, and `number` counts the launches of the whole run from 0.
@@ -132,7 +141,7 @@ impl Checker {
             self.allocations_revision = Some(allocations.revision());
         }
         let launch = Launch { size, mapping: mapping.unwrap_or(Mapping::Unmapped), max_trace_depth };
-        self.recorder.begin_launch(&launch)?;
+        self.recorder.begin_launch(&launch, words)?;
         if let Some(pixel) = self.pixel.as_mut().filter(|pixel| !pixel.has_fault) {
             let ([x, y], [width, height]) = (pixel.pixel, image.unwrap_or_default());
             pixel.unflipped = [x, if self.ledger.options.flip && y < height { height - 1 - y } else { y }];

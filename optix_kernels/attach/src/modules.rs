@@ -57,7 +57,7 @@ pub fn rewrite(
     Ok(instrumented.ptx)
 }
 
-pub fn failure(number: u64, error: &dyn std::error::Error) -> Unchecked {
+pub fn failure(number: u64, error: &dyn std::fmt::Display) -> Unchecked {
     Unchecked {
         module: name(number),
         reason: format!("it could not be rewritten: {error}"),
@@ -79,8 +79,8 @@ pub fn pipeline_rejection(log: &str) -> String {
 
 pub fn stack_rejection(bytes: u64) -> String {
     format!(
-        "optixPipelineSetStackSize failed, for a continuation stack of {bytes} bytes; the checks add to the stack, so \
-         compile with -lineinfo in place of -G, or lower the trace depth"
+        "optixPipelineSetStackSize failed, for a continuation stack of {bytes} bytes; the checks add to \
+         the stack, so compile with -lineinfo in place of -G, or lower the trace depth"
     )
 }
 

@@ -1,7 +1,8 @@
 //! Finds the application's own picture: an allocation of the image's size that a launch writes.
 //!
-//! After each launch the picture is copied on the device, which takes microseconds, and the copy is read back with
-//! the other results. By then the application may have freed the original, or used it for something else.
+//! After each launch the picture is copied on the device, which takes microseconds, and the copy is read back
+//! with the other results. By then the application may have freed the original, or used it for something
+//! else.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -65,7 +66,8 @@ impl Format {
         components
     }
 
-    /// Bytes are taken to be sRGB. An alpha above 1 is taken for the count that an accumulated sum is divided by.
+    /// Bytes are taken to be sRGB. An alpha above 1 is taken for the count that an accumulated sum is divided
+    /// by.
     fn linear(self, pixel: &[u8]) -> [f32; 3] {
         let [red, green, blue, alpha] = self.components(pixel);
         [red, green, blue].map(|value| match self.shape().0 {

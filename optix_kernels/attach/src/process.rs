@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::process::Child;
 
-/// A file with no place on disk, so neither a `noexec` mount nor a space in `TMPDIR` can keep it from loading.
+/// A file with no place on disk, so neither a `noexec` mount nor a space in `TMPDIR` can keep it from
+/// loading.
 pub struct MemoryFile(File);
 
 impl MemoryFile {

@@ -88,8 +88,8 @@ messages! {
         Compact { handle: u64, output: u64, output_bytes: u64 },
         /// `sbt` is 0 when a CUDA graph replays launches, of which this is the largest.
         Launch { pipeline: u64, parameters: u64, parameter_bytes: u64, sbt: u64, size: [u64; 3] },
-        /// The launch has finished, well or not.
-        Launched,
+        /// The launch has finished; `ran` is 0 if OptiX or the device failed it.
+        Launched { ran: u64 },
         /// There is time to read results back.
         Idle,
         /// The device may be about to go: this is the last chance to read results back.

@@ -57,9 +57,10 @@ impl Remote {
 
     fn fetch(&self, order: Order, into: &mut [u8]) -> Result<()> {
         match self.order("reading the application's memory", order)? {
-            Reply::Bytes { bytes } if bytes.len() == into.len() => Ok(into.copy_from_slice(&bytes)),
-            _ => Err(ended()),
+            Reply::Bytes { bytes } if bytes.len() == into.len() => into.copy_from_slice(&bytes),
+            _ => return Err(ended()),
         }
+        Ok(())
     }
 
     fn range(&self, call: &'static str, order: Order) -> Result<(u64, u64)> {

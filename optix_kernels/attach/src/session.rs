@@ -17,8 +17,8 @@ use crate::modules;
 use crate::protocol::{Answer, Event, Message, Question};
 use crate::remote::Remote;
 
-const IN_A_GRAPH: &str = "launches were captured in a CUDA graph; every graph launch since counts as one launch \
-    of the largest of them, and its arguments are not checked";
+const IN_A_GRAPH: &str = "launches were captured in a CUDA graph; every graph launch since counts as one \
+    launch of the largest of them, and its arguments are not checked";
 
 pub fn serve(stream: UnixStream, ledger: &SharedLedger) {
     if let Ok(remote) = stream.try_clone().and_then(Remote::new) {
@@ -48,6 +48,8 @@ struct Session {
     running: Option<(&'static str, Instant)>,
     /// The device has failed, and every later error is an echo.
     has_failed: bool,
+    /// Some module runs as it is, and may be linked into any pipeline.
+    has_unchecked_code: bool,
     /// Launches whose contexts were destroyed before they could be read back.
     lost_launches: u32,
 }
@@ -63,6 +65,7 @@ impl Session {
             max_trace_depths,
             running: None,
             has_failed: false,
+            has_unchecked_code: false,
             lost_launches: 0,
         }
     }
@@ -84,8 +87,8 @@ impl Session {
         let unread = self.lost_launches + self.checkers.values().map(Checker::unread_launches).sum::<u32>();
         if unread > 0 {
             self.ledger.lock().notice(format!(
-                "the last {unread} of the launches could not be read back; every fault is listed, but its pixels \
-                 and events may be too few"
+                "the last {unread} of the launches could not be read back; every fault is listed, but its \
+                 pixels and events may be too few"
             ));
         }
     }
@@ -115,6 +118,7 @@ impl Session {
             Event::ModuleRejected { module, log } => {
                 modules::keep(&format!("module-{module}.log"), &log, &self.ledger);
                 let mut ledger = self.ledger.lock();
+                self.has_unchecked_code = true;
                 ledger.checked_modules -= 1;
                 ledger.without_line_table.retain(|name| *name != modules::name(module));
                 ledger.unchecked(modules::rejection(module, &log));
@@ -144,15 +148,15 @@ impl Session {
         let mut ledger = self.ledger.lock();
         match (self.running, kind) {
             (Some((call, _)), Some(kind)) => {
-                ledger.call_fault(
-                    call,
-                    kind,
-                    format!(
-                        "{call} failed with {description}, in OptiX itself or in code that was not checked"
-                    ),
-                );
+                let message = format!("{call} failed with {description}, inside OptiX or in unchecked code");
+                ledger.call_fault(call, kind, message);
             }
-            _ => {
+            (Some((call, _)), None) => ledger.unchecked(Unchecked {
+                module: format!("a call of {call}"),
+                reason: format!("the device failed with {description}, and took the results with it"),
+                remedy: "OptiX's validation mode may tell more".to_owned(),
+            }),
+            (None, _) => {
                 let notice = ledger.last_call.after(format!("the device failed with {description}"));
                 ledger.notice(notice);
             }
@@ -181,17 +185,7 @@ impl Session {
                     Err(refusal) => refusal,
                 }
             }
-            Question::Launched => {
-                let answer = self.attempt(context, Checker::end_launch).unwrap_or_else(|error| {
-                    self.lose_launch(format!("its results could not be read: {error}"));
-                    Answer::Proceed
-                });
-                if let Some((_, start)) = self.running {
-                    self.ledger.lock().launch_time += start.elapsed();
-                }
-                self.returned();
-                answer
-            }
+            Question::Launched { ran } => self.launched(context, ran != 0),
             // What these fail to read is owned up to when the session ends.
             Question::Idle => self.attempt(context, Checker::read_back_if_due).unwrap_or(Answer::Proceed),
             Question::Closing => self.attempt(context, Checker::read_back).unwrap_or(Answer::Proceed),
@@ -216,10 +210,12 @@ impl Session {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(place) => {
                     let checker = Checker::new(Arc::clone(&self.remote), self.ledger.clone());
-                    place.insert(checker.map_err(|error| modules::failure(module, &*error))?)
+                    place.insert(checker.map_err(|error| modules::failure(module, &error))?)
                 }
             };
-            checker.rewrite(&text, module)
+            // A module that trips up a pass must not cost the checks of the others.
+            catch_unwind(AssertUnwindSafe(|| checker.rewrite(&text, module)))
+                .unwrap_or_else(|_| Err(modules::failure(module, &"hotpixel panicked")))
         });
         let mut ledger = self.ledger.lock();
         match rewritten {
@@ -228,6 +224,7 @@ impl Session {
                 Answer::Rewritten { module, ptx }
             }
             Err(unchecked) => {
+                self.has_unchecked_code = true;
                 ledger.unchecked(unchecked);
                 Answer::Proceed
             }
@@ -245,6 +242,8 @@ impl Session {
         }
         ledger.last_call = LastCall::Running(call);
         self.running = Some((call, Instant::now()));
+        // The library asks only after a wait that succeeded, so the device has been reset if it had failed.
+        self.has_failed = false;
         Ok(checked.unwrap_or_default())
     }
 
@@ -268,6 +267,9 @@ impl Session {
             ledger.launches - 1
         };
         let Some(checker) = self.checkers.get_mut(&context) else { return Answer::Proceed };
+        if self.has_unchecked_code {
+            checker.forbid_restarts();
+        }
         let max_trace_depth = self.max_trace_depths.get(&pipeline).copied().unwrap_or(u32::MAX);
         match checker.begin_launch(number, size, max_trace_depth, &self.known.allocations, &arguments.words) {
             Ok(()) => Answer::Proceed,
@@ -280,6 +282,20 @@ impl Session {
                 Answer::Refuse { reason }
             }
         }
+    }
+
+    fn launched(&mut self, context: u64, ran: bool) -> Answer {
+        let answer = self.attempt(context, Checker::end_launch).unwrap_or_else(|error| {
+            self.lose_launch(format!("its results could not be read: {error}"));
+            Answer::Proceed
+        });
+        if let Some((_, start)) = self.running.filter(|_| ran) {
+            let mut ledger = self.ledger.lock();
+            ledger.finished_launches += 1;
+            ledger.launch_time += start.elapsed();
+        }
+        self.returned();
+        answer
     }
 
     fn attempt(

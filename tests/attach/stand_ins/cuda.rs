@@ -1,5 +1,5 @@
-//! A stand-in for `libcuda.so.1`, whose device memory is the host's. Like the real one, it packs allocations end
-//! to end and hands a freed address to the next request.
+//! A stand-in for `libcuda.so.1`, whose device memory is the host's. Like the real one, it packs allocations
+//! end to end and hands a freed address to the next request.
 
 #![allow(non_snake_case, unsafe_op_in_unsafe_fn)]
 
@@ -59,7 +59,7 @@ macro_rules! functions {
 
         fn find(bare: &str) -> usize {
             let all = [$((stringify!($name), $name as *const () as usize)),*];
-            all.iter().find(|(name, _)| name.trim_end_matches("_v2") == bare).map_or(0, |&(_, address)| address)
+            all.iter().find(|(name, _)| name.trim_end_matches("_v2") == bare).map_or(0, |found| found.1)
         }
     };
 }
@@ -94,7 +94,8 @@ functions! {
     cuGraphicsUnmapResources(_: u32, _: u64, _: u64) => 0;
 
     cuMemGetAllocationGranularity(bytes: *mut u64, _: u64, _: u32) => give(bytes, 2 << 20);
-    cuMemAddressReserve(start: *mut u64, bytes: u64, _: u64, wanted: u64, _: u64) => give(start, map(if bytes >= 32 << 20 { wanted } else { 0 }, bytes));
+    cuMemAddressReserve(start: *mut u64, bytes: u64, _: u64, wanted: u64, _: u64) =>
+        give(start, map(if bytes >= 32 << 20 { wanted } else { 0 }, bytes));
     cuMemCreate(handle: *mut u64, _: u64, _: u64, _: u64) => give(handle, 1);
     cuMemRelease(_: u64) => 0;
     cuMemMap(_: u64, _: u64, _: u64, _: u64, _: u64) => 0;

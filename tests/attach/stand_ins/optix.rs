@@ -1,4 +1,5 @@
-//! A stand-in for `libnvoptix.so.1`. Its functions are lent by the test program, which has a device to run PTX on.
+//! A stand-in for `libnvoptix.so.1`. Its functions are lent by the test program, which has a device to run
+//! PTX on.
 
 use std::sync::OnceLock;
 

@@ -94,7 +94,8 @@ impl Inspector<'_> {
         })
     }
 
-    /// Checks an array of indices, each of which is the first of `reach` of the `limit` things that there are.
+    /// Checks an array of indices, each of which is the first of `reach` of the `limit` things that there
+    /// are.
     fn indices(
         &mut self,
         array: &Array,

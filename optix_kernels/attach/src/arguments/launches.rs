@@ -1,8 +1,9 @@
 //! The arguments of `optixLaunch`.
 //!
-//! The layout of parameters and records is the application's secret, so they are searched for words that equal a
-//! known handle or look like a pointer. Such a word may be stale and never used: a pointer is left for the rewritten
-//! code to judge, and a handle is refused only if the launch has no live one to trace against.
+//! The layout of parameters and records is the application's secret, so they are searched for words that
+//! equal a known handle or look like a pointer. Such a word may be stale and never used: a pointer is left
+//! for the rewritten code to judge, and a handle is refused only if the launch has no live one to trace
+//! against.
 
 use std::ops::Range;
 

@@ -1,5 +1,5 @@
-//! The leading fields of the OptiX structures that are checked. They are the same from 7.0 to 9.1, but where noted.
-//! Fields of type `u64` are pointers: to the host where the name is plural, one for each motion key.
+//! The leading fields of the OptiX structures that are checked. They are the same from 7.0 to 9.1, but where
+//! noted. Fields of type `u64` are pointers: to the host where the name is plural, one for each motion key.
 
 use std::mem::offset_of;
 

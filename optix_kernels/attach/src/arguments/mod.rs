@@ -1,5 +1,5 @@
-//! Checks what builds and launches are given. A bad buffer would fail inside OptiX's own kernels, where no source
-//! line can be had and the CUDA context dies with it, so the call is refused beforehand.
+//! Checks what builds and launches are given. A bad buffer would fail inside OptiX's own kernels, where no
+//! source line can be had and the CUDA context dies with it, so the call is refused beforehand.
 
 mod builds;
 mod launches;

@@ -59,6 +59,8 @@ pub struct Ledger {
     pub modules: u64,
     pub checked_modules: u64,
     pub launches: u32,
+    /// Only of these is it known what faults they had.
+    pub finished_launches: u32,
     /// How many launches drew no image, and the size of the first.
     pub unmapped: Option<(u32, [u32; 3])>,
     pub launch_time: Duration,
@@ -126,7 +128,7 @@ impl Ledger {
         run.notices.splice(0..0, self.notices.into_iter().chain(remarks.into_iter().flatten()));
         run.backend = "optix".to_owned();
         run.checked = if self.checked_modules > 0 { options.checks.kinds() } else { Vec::new() };
-        (run.launches, run.triangles) = (self.launches, self.triangles);
+        (run.launches, run.triangles) = (self.finished_launches, self.triangles);
         run.render_seconds = self.launch_time.as_secs_f64();
         capture.findings.faults.append(&mut self.call_faults);
         capture.traces.extend(self.trace.map(|(trace, _)| trace));

@@ -44,7 +44,7 @@ pub fn ending(ledger: &Ledger) -> Option<String> {
 }
 
 pub fn no_launch(ledger: &Ledger) -> Option<String> {
-    let status = ledger.ending.filter(|_| ledger.launches == 0)?;
+    let status = ledger.ending.filter(|_| ledger.finished_launches == 0)?;
     let mut remark = "no OptiX launch was checked".to_owned();
     if status.success() && ledger.last_call == LastCall::None && ledger.unchecked.is_empty() {
         remark += "; if the application made one, it is setuid or something cleared LD_PRELOAD";
@@ -56,8 +56,8 @@ pub fn other_sizes(shown: &Capture, sizes: &[[u32; 2]]) -> Option<String> {
     let others = listed(sizes.iter().map(|[width, height]| format!("{width}x{height}")))?;
     let Capture { width, height, .. } = shown;
     Some(format!(
-        "the image is that of the {width}x{height} launches, and faults in those of {others} are listed without \
-         pixels; --image WxH chooses"
+        "the image is that of the {width}x{height} launches, and faults in those of {others} are \
+         listed without pixels; --image WxH chooses"
     ))
 }
 
