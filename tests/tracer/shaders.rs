@@ -58,6 +58,11 @@ fn on_quad(device: &Device, shader: Shader) -> Capture {
     finish(&mut start_on_quad(device, shader, Checks::ALL), 1)
 }
 
+/// Nearly all of a case's time is compiling, which takes one core.
+fn side_by_side<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| cases.into_iter().for_each(|case| _ = scope.spawn(|| test(case))));
+}
+
 #[track_caller]
 fn assert_only_fault(capture: &Capture, kind: &str, line: u32, pixels: u64, case: &str) {
     let faults = &capture.findings.faults;
@@ -71,16 +76,15 @@ fn assert_only_fault(capture: &Capture, kind: &str, line: u32, pixels: u64, case
 }
 
 fn the_known_faults_give_their_kind_line_and_pixels(device: &Device) {
-    for row in expectations("expect_shaders.tsv") {
+    side_by_side(expectations("expect_shaders.tsv"), |row| {
         let capture = on_quad(device, Shader::compile(&Path::new("tests/data/bugs").join(&row[0])).unwrap());
         if row[1] == "none" {
-            assert_eq!(capture.findings.faults, []);
-            continue;
+            return assert_eq!(capture.findings.faults, []);
         }
         assert_only_fault(&capture, &row[1], row[2].parse().unwrap(), row[3].parse().unwrap(), &row[0]);
         let place = &capture.findings.faults[0].place;
         assert!(place.file.ends_with(&row[0]) && place.function == "shade", "{place:?}");
-    }
+    });
 }
 
 fn faults_are_found_in_calls_stacks_pointers_and_maths_functions(device: &Device) {
@@ -123,11 +127,10 @@ fn faults_are_found_in_calls_stacks_pointers_and_maths_functions(device: &Device
         ("assert", "assert(!left);"),
     ];
     let cases = in_helpers.map(|(kind, helpers, body)| (kind, 2, helpers, body));
-    for (kind, line, helpers, body) in
-        cases.into_iter().chain(in_body.map(|(kind, body)| (kind, 4, "", body)))
-    {
+    let cases = cases.into_iter().chain(in_body.map(|(kind, body)| (kind, 4, "", body)));
+    side_by_side(cases, |(kind, line, helpers, body)| {
         assert_only_fault(&on_quad(device, shade(helpers, body)), kind, line, 1024, body);
-    }
+    });
 }
 
 fn an_endless_loop_is_reported_even_with_no_checks(device: &Device) {
@@ -139,12 +142,12 @@ fn an_endless_loop_is_reported_even_with_no_checks(device: &Device) {
 }
 
 fn ordinary_cuda_runs_and_can_be_watched(device: &Device) {
-    let helpers = "#include <cstdint>\n#include <math.h>\n#include <stdio.h>\n\
+    let helpers = "#include <cstdint>\n#include <math.h>\n#include <stdio.h>\n#include <cuda_fp16.h>\n\
         struct Params { int n; }; __constant__ Params params = {3};\n\
         __device__ float3 operator*(float3 a, float s) { return {a.x * s, a.y * s, a.z * s}; }\n#define PI M_PI";
     let body = r#"uint32_t* count = (uint32_t*)hit.data; atomicAdd(count, 1);
         printf("%f\n", hit.uv.x);
-        v = std::sin(PI / 6) * (hit.normal * float(params.n)).z;
+        v = __half2float(__float2half(hit.normal.z) * __float2half(std::sin(PI / 6))) * (hit.normal * float(params.n)).z;
         if (left) HOTPIXEL_WATCH("bytes", hit.data_bytes + hit.depth + hit.position.z);"#;
     let capture = on_quad(device, shade(helpers, body));
     assert_eq!(capture.findings.faults, []);

@@ -60,7 +60,8 @@ struct Bsdf {
         Facet typical = facet(mix(wo.z, 1.0f, alpha * reciprocal(1 + alpha)));
         diffuse *= (1 - surface.metallic) * (1 - surface.transmission) * typical.passed;
         // Highlights are dim on average but bright where they are, so they get a head start.
-        float glossy = total(typical.reflected + typical.transmitted) + 0.2f * fabsf(surface.metallic + surface.specular);
+        float glossy = 0.2f * fabsf(surface.metallic + surface.specular);
+        glossy += total(typical.reflected + typical.transmitted);
         microfacet_chance = glossy * reciprocal(glossy + total(diffuse) + TINY);
     }
 

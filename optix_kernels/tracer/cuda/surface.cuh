@@ -91,10 +91,10 @@ HOTPIXEL_INLINE float3 map_normal(const Object& object, const Geometry& geometry
         bitangent_sign = tangents.fourth(corners.a) * object.handedness;
     } else if (uvs.address) {
         float2 uv1 = uvs.pair(corners.b) - uvs.pair(corners.a), uv2 = uvs.pair(corners.c) - uvs.pair(corners.a);
-        tangent = (geometry.edge1 * uv2.y - geometry.edge2 * uv1.y) * copysignf(1, uv1.x * uv2.y - uv1.y * uv2.x);
+        float uv_winding = copysignf(1, uv1.x * uv2.y - uv1.y * uv2.x);
+        tangent = (geometry.edge1 * uv2.y - geometry.edge2 * uv1.y) * uv_winding;
         // V runs down the image, and the bitangent up.
-        bitangent_sign = copysignf(1, -dot(normal, cross(geometry.edge1, geometry.edge2)) *
-                                          copysignf(1, uv1.x * uv2.y - uv1.y * uv2.x));
+        bitangent_sign = copysignf(1, -dot(normal, cross(geometry.edge1, geometry.edge2)) * uv_winding);
     } else {
         return normal;
     }

@@ -1,7 +1,7 @@
 //! Renders one scene progressively, with the checks on.
 //!
-//! Finding where each NaN was made costs more than noticing one. So a scene with no known problem starts with a
-//! module that only screens for them, and the first that it sees restarts the frame with the full one.
+//! Explaining a fault costs more than noticing one. So a scene with no known problem starts with a module that
+//! only screens for faults, and its first suspicion restarts the frame with a module that explains that kind.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -133,8 +133,12 @@ impl Renderer {
         let start = Instant::now();
         let (Region { x, y, .. }, pacer) = (self.settings.launched(), self.pacer);
         let mut capture = self.describe(self.settings.size, pacer.samples, self.tally.launches);
-        capture.beauty = self.film.develop(self.settings.size, [x, y], |row| pacer.samples_of_row(row))?;
-        self.program.recorder.read_into(&mut capture)?;
+        let (beauty, recorded) = rayon::join(
+            || self.film.develop(self.settings.size, [x, y], |row| pacer.samples_of_row(row)),
+            || self.program.recorder.read_into(&mut capture),
+        );
+        recorded?;
+        capture.beauty = beauty?;
         capture.add_excerpts(|file| self.kernel.sources.get(file).cloned());
         capture.run.render_seconds = (self.tally.time + start.elapsed()).as_secs_f64();
         Ok(capture)
@@ -245,7 +249,7 @@ fn variant(scene: &Scene, is_flat: bool, settings: &Settings) -> Result<Variant>
         features: Features::of(scene, has_shader),
         is_flat,
         checks: settings.checks_for(scene)?,
-        screened: if scene.problems.is_empty() { Checks::FLOATS.and(Checks::MEMORY) } else { Checks::NONE },
+        screened: if scene.problems.is_empty() { Checks::ALL } else { Checks::NONE },
     })
 }
 

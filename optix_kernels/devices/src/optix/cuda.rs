@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{CudaContext, DriverError, result, sys};
+use rayon::prelude::*;
 
 use crate::{Error, Memory, Result};
 
@@ -14,6 +15,9 @@ use crate::{Error, Memory, Result};
 const STABLE_BASE: u64 = 0x2000_0000_0000;
 /// Each reserves a whole slot: driver 580 ignores the address asked for when less than 32 MiB is reserved.
 const STABLE_SLOT_BYTES: usize = 1 << 30;
+
+const PAGE_BYTES: usize = 4096;
+const CHUNK_BYTES: usize = 2 << 20;
 
 pub struct Cuda {
     context: Arc<CudaContext>,
@@ -148,6 +152,11 @@ impl Memory for Cuda {
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
+        // Faulting in fresh pages takes longer than the copy, and the driver would do it on one core.
+        let touch = |chunk: &mut [u8]| chunk.iter_mut().step_by(PAGE_BYTES).for_each(|byte| *byte = 0);
+        if bytes.len() > CHUNK_BYTES {
+            bytes.par_chunks_mut(CHUNK_BYTES).for_each(touch);
+        }
         // SAFETY: the driver checks the device range, and has filled the slice when it returns.
         self.call("cuMemcpyDtoH", || unsafe { result::memcpy_dtoh_sync(bytes, address) })
     }
