@@ -93,7 +93,7 @@ impl Drop for Window {
 #[ignore = "needs a display, xdotool and ImageMagick"]
 fn a_real_window_toggles_hovers_and_saves() {
     let (_display, scratch) = (take_display(), Scratch::new());
-    let window = Window::open(viewer_of_nans(&scratch));
+    let mut window = Window::open(viewer_of_nans(&scratch));
     window.point_at(["2", "2"]);
     wait_until("NaNs are painted red", || window.red_pixels() > 10_000);
     window.press("1");
@@ -115,15 +115,10 @@ fn a_real_window_toggles_hovers_and_saves() {
 
     window.press("s");
     window.press("shift+s");
-    wait_until("two screenshots are saved", || {
-        scratch.path("hotpixel-out").exists()
-            && scratch
-                .outputs()
-                .split(' ')
-                .filter(|name| name.ends_with(".png") && !name.starts_with('.'))
-                .count()
-                == 2
-    });
+    window.press("ctrl+q");
+    wait_until("the window has closed", || window.process.try_wait().unwrap().is_some());
+    assert!(window.process.wait().unwrap().success());
+    assert_eq!(scratch.outputs(), "crops-1.png screenshot-1.png");
 }
 
 /// The viewer says `cause`, and then does what `render` does.

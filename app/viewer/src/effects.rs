@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 use std::thread::{self, JoinHandle};
 
-use egui::{Context, Theme};
+use egui::{Context, Theme, ViewportCommand};
 use hotpixel_overlays::{Capture, View, printable, save_crops, save_screenshot, summary};
 
 use crate::Request;
@@ -68,6 +68,7 @@ impl Effects {
                         .send(Command::Tell(Err("The renderer has stopped; the capture is kept".into())));
                 }
             }
+            Effect::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
             Effect::ChooseFile => self.choose_file(),
             Effect::SaveScreenshot => {
                 self.export(state, |capture, view, folder| saved(save_screenshot(capture, view, folder)))

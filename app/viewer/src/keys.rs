@@ -137,6 +137,7 @@ const FILES: &[Binding] = &[
     ),
     bind("S", "Save the annotated frame", &[(PLAIN, Key::S, |_| Some(Effect::SaveScreenshot.into()))]),
     bind("Shift+S", "Save a sheet of crops", &[(SHIFT, Key::S, |_| Some(Effect::SaveCrops.into()))]),
+    bind("Ctrl+Q", "Quit", &[(CTRL, Key::Q, |_| Some(Effect::Quit.into()))]),
 ];
 
 const DEBUGGER: &[Binding] = &[

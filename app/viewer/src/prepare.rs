@@ -18,7 +18,7 @@ use crate::gpu::{Gpu, Sheet};
 const FEW_CLUSTERS: usize = 8;
 const FEW_PIXELS: u64 = 256;
 const SPECK_PIXELS: u64 = 9;
-const MAX_BEACONS: usize = 400;
+const MAX_BEACONS: usize = 256;
 
 /// A selection that outlives its capture. Faults are ranked anew in each, so their indices won't do.
 #[derive(Debug, Clone, Default, PartialEq)]

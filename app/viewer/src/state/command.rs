@@ -77,6 +77,7 @@ pub enum Effect {
     Copy(String),
     CopySummary,
     SwitchTheme,
+    Quit,
 }
 
 impl From<Effect> for Command {
