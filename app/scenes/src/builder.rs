@@ -3,7 +3,7 @@
 //! Loaders add everything that they read, drawn or not, so that all of it is audited.
 //! [`Builder::finish`] then drops what no instance uses.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -15,6 +15,7 @@ use crate::placement::Placements;
 use crate::{Cause, audit, files, limits};
 
 const LISTED_PROBLEMS: usize = 1000;
+const LISTED_NOTICES: usize = 50;
 
 #[derive(Default)]
 pub struct Builder {
@@ -26,7 +27,8 @@ pub struct Builder {
     /// Where references start from; `None` if the scene is embedded.
     folder: Option<PathBuf>,
     references: HashMap<PathBuf, Bytes>,
-    noticed: HashSet<String>,
+
+    /// The problems past those listed: how many, and whether any needs the memory checks.
     unlisted: Option<(usize, bool)>,
 
     triangles: u64,
@@ -94,8 +96,9 @@ impl Builder {
 
     /// A repeated notice is listed once.
     pub fn notice(&mut self, message: impl Into<String>) {
-        let message = message.into();
-        if self.noticed.insert(message.clone()) {
+        let is_full = self.scene.notices.len() >= LISTED_NOTICES;
+        let message = if is_full { "further notices are not listed".to_owned() } else { message.into() };
+        if !self.scene.notices.contains(&message) {
             self.scene.notices.push(message);
         }
     }

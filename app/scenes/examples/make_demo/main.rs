@@ -4,7 +4,7 @@
 //!
 //! | Object | Flaw | Fault |
 //! |---|---|---|
-//! | Vase | a patch of normals is zero | `nan` |
+//! | Vase | a patch of normals is zero | `nan`, and so `invalid_ray` |
 //! | Knot | `TEXCOORD_0` ends before the vertices do | `out_of_bounds` |
 //! | Ball cap | `NORMAL` starts 2 bytes into its view | `misaligned` |
 //!

@@ -100,7 +100,7 @@ fn meshes_share_the_accessors_that_they_share_in_the_file() {
 }
 
 #[test]
-fn gpu_instances_are_placed_inside_their_node() {
+fn instanced_copies_are_placed_inside_their_node() {
     let mut gltf = Gltf::quad();
     let translations = gltf.accessor(&[[0.0_f32, 0.0, 0.0], [0.0, 0.0, 3.0]], "VEC3", F32);
     let instancing = json!({"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": translations}}});
