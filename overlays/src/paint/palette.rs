@@ -39,7 +39,8 @@ impl Kind {
 
     pub fn hatch(self) -> Hatch {
         Hatch(match self {
-            Self::Nan => [0; 8],
+            // Not plain: without colour vision, red is the very grey of the dimmed picture.
+            Self::Nan => [0, 0, 0x08, 0x08, 0x3e, 0x08, 0x08, 0],
             Self::Inf => [0, 0x06, 0x06, 0, 0, 0x60, 0x60, 0],
             Self::OutOfBounds => [0xc0, 0x60, 0x30, 0x18, 0x0c, 0x06, 0x03, 0x81],
             Self::Misaligned => [0x03, 0x06, 0x0c, 0x18, 0x30, 0x60, 0xc0, 0x81],

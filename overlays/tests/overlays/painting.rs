@@ -55,6 +55,7 @@ fn a_selection_leaves_other_faults_unpainted() {
 fn every_kind_has_its_own_hatch() {
     let hatches: std::collections::BTreeSet<_> = Kind::ALL.map(|kind| kind.hatch().0).into();
     assert_eq!(hatches.len(), Kind::ALL.len());
+    assert!(!hatches.contains(&Hatch::default().0));
 }
 
 #[test]
