@@ -70,9 +70,15 @@ fn evaluate(device: &dyn Device, cases: &[Case]) -> Result<Vec<u64>> {
 }
 
 /// OptiX's own translation of PTX (driver 580) gives these other results than the ISA does, or crashes on them.
-/// NVRTC seldom or never emits them.
-const WRONG_IN_OPTIX: [&str; 6] =
-    ["red.global.min.s32", "prmt.b32.f4e", "slct", "min.NaN", "setp.lt.f16x2", "set.gt.f16x2"];
+const WRONG_IN_OPTIX: [&str; 7] = [
+    "red.global.min.s32",
+    "prmt.b32.f4e",
+    "slct",
+    "min.NaN",
+    "setp.lt.f16x2",
+    "set.gt.f16x2",
+    "cvt.rn.f16x2",
+];
 
 /// OptiX refuses a few instructions of the ISA, so on a GPU each case is a module of its own.
 fn check(device: &dyn Device, cases: &[Case]) {

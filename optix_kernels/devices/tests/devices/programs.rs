@@ -72,22 +72,21 @@ fn variables_start_with_their_initialisers(device: &dyn Device) {
     let items = ".global .align 4 .u32 grid[4] = {1, 2, 3, 4};
         .const .align 4 .f32 half = 0.5;
         .global .align 4 .b8 bytes[8] = {1, 1};
-        .global .align 8 .u64 pointers[2] = {generic(grid)+8, generic(bytes)};";
-    let raygen = "ld.global.u64 %rd0, [pointers]; ld.u32 %r0, [%rd0]; ld.const.u32 %r1, [half];
+        .global .align 8 .u64 pointers[2] = {generic(grid), generic(bytes)};";
+    let raygen = "ld.global.u64 %rd0, [pointers]; ld.u32 %r0, [%rd0+8]; ld.const.u32 %r1, [half];
         ld.global.u64 %rd0, [pointers+8]; ld.u32 %r2, [%rd0]; ld.u32 %r3, [%rd0+4];
         st.global.v4.u32 [%out], {%r0, %r1, %r2, %r3};";
     assert_eq!(words(device, items, raygen, 1, 4), [3, 0.5f32.to_bits(), 257, 0]);
 }
 
-/// OptiX refuses nested initialisers.
+/// OptiX refuses both.
 #[test]
-fn a_short_row_of_an_initialiser_ends_in_zeros() {
-    let raygen =
-        "ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [grid]; st.global.v4.u32 [%out], {%r0, %r1, %r2, %r3};";
-    assert_eq!(
-        words(&CpuDevice::new(), ".global .u32 grid[2][2] = {{1}, {3, 4}};", raygen, 1, 4),
-        [1, 0, 3, 4]
-    );
+fn initialisers_may_nest_and_add_offsets() {
+    let items =
+        ".global .u32 grid[3][2] = {{1, 2}, {3}, {5, 6}}; .global .u64 second_row[1] = {generic(grid)+8};";
+    let raygen = "ld.global.u64 %rd0, [second_row]; ld.v4.u32 {%r0, %r1, %r2, %r3}, [%rd0];
+        st.global.v4.u32 [%out], {%r0, %r1, %r2, %r3};";
+    assert_eq!(words(&CpuDevice::new(), items, raygen, 1, 4), [3, 0, 5, 6]);
 }
 
 fn every_thread_runs_once_and_atomics_lose_nothing(device: &dyn Device) {
