@@ -1,6 +1,5 @@
 //! Ctrl+C as a request to stop and save.
 
-use std::process;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -12,11 +11,12 @@ const ECHO: Duration = Duration::from_secs(2);
 
 static FIRST: OnceLock<Instant> = OnceLock::new();
 
-/// From now on SIGINT, SIGTERM and SIGHUP only set [`requested`]; one that comes a while after the first ends the process.
+/// From now on SIGINT, SIGTERM and SIGHUP only set [`requested`]; one that comes a while after the first
+/// ends the process.
 pub fn defer() -> anyhow::Result<()> {
     Ok(ctrlc::set_handler(|| {
         if FIRST.get_or_init(Instant::now).elapsed() > ECHO {
-            process::exit(STATUS.into());
+            crate::exit::now(STATUS.into());
         }
     })?)
 }

@@ -6,10 +6,11 @@
 //!               ├─────► trace
 //!               └─────► engine ◄──► the viewer's window          (started by `view`)
 //! ```
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod doctor;
 mod engine;
+mod exit;
 mod interrupt;
 mod options;
 mod outcome;
@@ -74,7 +75,7 @@ enum Command {
 }
 
 /// Runs the command in the process's arguments.
-pub fn main() -> ExitCode {
+pub fn main() -> ! {
     let arguments = Arguments::parse();
     let result = match arguments.command {
         None => view::view(arguments.view),
@@ -85,7 +86,7 @@ pub fn main() -> ExitCode {
         Some(Command::Doctor) => doctor::doctor(),
         Some(Command::Completions { shell }) => completions(shell),
     };
-    result.unwrap_or_else(|error| outcome::fail(&error))
+    exit::now(result.unwrap_or_else(|error| outcome::fail(&error)))
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

@@ -1,5 +1,5 @@
 //! The command line is the library beside this file, so that benchmarks can drive its engine.
 
-fn main() -> std::process::ExitCode {
+fn main() {
     hotpixel::main()
 }

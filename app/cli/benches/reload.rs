@@ -42,9 +42,9 @@ fn main() -> Result<()> {
     (options.scene, options.shader) = (Some(scene_path.clone()), Some(shader_path.clone()));
     options.spp.get_or_insert(1);
 
-    let ((_requests, requested), (send, updates)) = (channel(), channel());
+    let ((requests, requested), (send, updates)) = (channel(), channel());
     let engine = Engine::new(options, requested, move |update| drop(send.send(update)));
-    std::thread::spawn(|| engine.run());
+    let engine = std::thread::spawn(|| engine.run());
     println!("start to first picture   {:.2?}", next_picture(&updates)?);
 
     let start = Instant::now();
@@ -69,7 +69,8 @@ fn main() -> Result<()> {
             times[times.len() - 1]
         );
     }
-    Ok(())
+    drop(requests);
+    engine.join().expect("the engine does not panic").map(drop)
 }
 
 /// Different in every round and every run, so that no cache has seen it.

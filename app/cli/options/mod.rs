@@ -14,7 +14,8 @@ pub use values::*;
 #[derive(Debug, Clone, Args)]
 pub struct Output {
     /// The folder for pictures, the capture and the report
-    #[arg(short = 'o', long = "output", value_name = "DIR", default_value = "hotpixel-out", value_hint = ValueHint::DirPath)]
+    #[arg(short = 'o', long = "output", value_name = "DIR", default_value = "hotpixel-out")]
+    #[arg(value_hint = ValueHint::DirPath)]
     pub folder: PathBuf,
     /// Exit with status 1 if any fault is found, or one of these kinds; or if a module ran unchecked
     #[arg(long, value_name = "any|LIST", value_parser = parse_fail_on)]
@@ -57,7 +58,8 @@ pub struct Render {
     #[arg(long, value_enum, default_value_t = BackendChoice::Auto, help_heading = "Rendering")]
     pub backend: BackendChoice,
     /// The kinds to look for: nan, inf, out_of_bounds, misaligned, invalid_ray, depth_exceeded, runaway, assert
-    #[arg(long, value_name = "all|none|LIST", default_value = "all", value_parser = parse_checks, help_heading = "Rendering")]
+    #[arg(long, value_name = "all|none|LIST", default_value = "all", value_parser = parse_checks)]
+    #[arg(help_heading = "Rendering")]
     pub checks: Checks,
 
     /// CUDA C++ that defines shade(), which runs at every hit
@@ -78,27 +80,28 @@ const DEFAULT_MAX_DEPTH: u32 = 8;
 
 /// What is seen, and from where. These name things in one scene, so they do not carry over to another.
 #[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Narrowing down")]
 pub struct Framing {
     /// One of the scene's cameras, by name or as id:N [default: its first]
-    #[arg(long, value_name = "NAME", help_heading = "Narrowing down")]
+    #[arg(long, value_name = "NAME")]
     pub camera: Option<Pick>,
     /// Move the camera here
-    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true, help_heading = "Narrowing down")]
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true)]
     pub eye: Option<[f32; 3]>,
     /// Turn the camera towards this point
-    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true, help_heading = "Narrowing down")]
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true)]
     pub target: Option<[f32; 3]>,
     /// Leave out an object, by name or as id:N; may be repeated
-    #[arg(long, value_name = "OBJECT", help_heading = "Narrowing down")]
+    #[arg(long, value_name = "OBJECT")]
     pub hide: Vec<Pick>,
     /// Leave out all other objects; may be repeated
-    #[arg(long, value_name = "OBJECT", help_heading = "Narrowing down")]
+    #[arg(long, value_name = "OBJECT")]
     pub solo: Vec<Pick>,
     /// Leave out the objects of a material; may be repeated
-    #[arg(long, value_name = "MATERIAL", help_heading = "Narrowing down")]
+    #[arg(long, value_name = "MATERIAL")]
     pub hide_material: Vec<Pick>,
     /// Leave out the objects of all other materials; may be repeated
-    #[arg(long, value_name = "MATERIAL", help_heading = "Narrowing down")]
+    #[arg(long, value_name = "MATERIAL")]
     pub solo_material: Vec<Pick>,
 }
 
