@@ -104,3 +104,21 @@ fn with_no_display_the_overlays_are_written_instead() {
         assert!(scratch.outputs().contains("overlay.png"));
     }
 }
+
+#[test]
+fn asking_for_optix_never_gives_the_cpu() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command(&["render", &bug("quad.gltf"), "--backend", "optix"]);
+    let output = command.env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
+    crate::Finished::from(output).expect_error(&["cannot use OptiX"]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_file_refused_while_the_gpu_starts_gives_status_2() {
+    for _ in 0..10 {
+        Scratch::new()
+            .hotpixel(&["render", "absent.gltf", "--backend", "optix"])
+            .expect_error(&["absent.gltf"]);
+    }
+}

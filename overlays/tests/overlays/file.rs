@@ -66,7 +66,7 @@ fn a_capture_of_format_1_opens_whole() {
 
     let trace = &capture.traces[0];
     assert_eq!((trace.pixel, trace.steps.len(), trace.rays.len()), ([3, 0], 180, 1));
-    assert_eq!((trace.faults.last().unwrap().line, trace.output[0].text.trim()), (6, "root -nan"));
+    assert_eq!((trace.faults[0].line, trace.output[0].text.trim()), (6, "root -nan"));
     assert!(trace.variables.iter().any(|variable| variable.name == "root"));
 }
 
