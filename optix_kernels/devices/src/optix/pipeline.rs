@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use bytemuck::Zeroable;
+use hotpixel_ptx::Function;
 
 use super::abi::{self, Handle, RecordHeader};
 use super::context::Context;
@@ -59,6 +60,7 @@ impl Drop for Owned {
 pub fn compile(context: &Arc<Context>, programs: &Programs, graph_flags: u32) -> Result<OptixPipeline> {
     let Context { api, handle: optix, .. } = **context;
     let start = Instant::now();
+    refuse_packed_half_comparisons(programs.ptx)?;
     let parameters_name = c_name(programs.parameters)?;
     let options = abi::PipelineOptions {
         graph_flags,
@@ -97,6 +99,25 @@ pub fn compile(context: &Arc<Context>, programs: &Programs, graph_flags: u32) ->
     let (table, records) = bind(context, &handles, programs.miss.len())?;
     let parameters = Mutex::new(Buffer::zeroed(context.cuda.clone(), MAX_PARAMETER_BYTES)?);
     Ok(OptixPipeline { pipeline, _groups: groups, _module: module, table, _records: records, parameters })
+}
+
+/// OptiX's compiler in driver 580 crashes the process on these.
+fn refuse_packed_half_comparisons(ptx: &str) -> Result<()> {
+    if !ptx.contains("f16x2") {
+        return Ok(());
+    }
+    let module = hotpixel_ptx::parse(ptx)?;
+    let mut instructions = module.functions().flat_map(Function::instructions);
+    let Some(found) = instructions.find(|it| matches!(it.opcode(), "set" | "setp") && it.has("f16x2")) else {
+        return Ok(());
+    };
+    let location = found.location.map(|id| &module.locations[id]);
+    let place = location.and_then(|at| Some(format!("{}:{}: ", module.locations.path(at)?, at.line)));
+    Err(Error::Compile(format!(
+        "{}OptiX cannot compile `{}`; compare the two halves one at a time, or use --backend cpu",
+        place.unwrap_or_default(),
+        found.mnemonic
+    )))
 }
 
 fn c_name(name: &str) -> Result<CString> {
@@ -162,5 +183,22 @@ impl Pipeline for OptixPipeline {
             )
         })?;
         context.cuda.wait()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_comparisons_of_packed_halves_are_refused() {
+        let check = |instruction: &str| {
+            refuse_packed_half_comparisons(&format!(
+                ".version 8.2\n.target sm_60\n.address_size 64\n.file 1 \"a.cu\"\n\
+                 .entry k() {{\n.reg .b32 %r;\n.loc 1 7 1\n{instruction} %r, %r, %r;\nret;\n}}"
+            ))
+        };
+        assert!(check("add.f16x2").is_ok());
+        assert!(check("set.lt.f16x2.f16x2").unwrap_err().to_string().starts_with("a.cu:7: "));
     }
 }
