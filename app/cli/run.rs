@@ -79,7 +79,7 @@ pub fn run(arguments: RunArguments) -> Result<ExitCode> {
         // Nothing else would close the window.
         if interrupt::requested() {
             _ = outcome.inspect_err(|error| _ = outcome::fail(error));
-            std::process::exit(interrupt::STATUS.into());
+            crate::exit::now(interrupt::STATUS.into());
         }
         outcome
     });
