@@ -11,7 +11,7 @@ use crate::theme::Colors;
 use crate::widgets::{self, Icon, bold, caption, icon_button, legend, quiet_button, source};
 
 const TOOLTIP_FAULTS: usize = 3;
-const TOOLTIP_WIDTHS: [f32; 2] = [290.0, 350.0];
+const TOOLTIP_WIDTHS: [f32; 2] = [290.0, 364.0];
 
 pub fn tooltip_ui(ui: &mut Ui, state: &State, info: &PixelInfo) {
     ui.set_width(TOOLTIP_WIDTHS[usize::from(!info.faults.is_empty())]);

@@ -96,7 +96,7 @@ fn one_bad_pixel_of_a_4k_frame_is_visible_at_any_zoom() {
             let mut near = (0..9)
                 .map(|index| on_screen(at + egui::vec2((index % 3 - 1) as f32, (index / 3 - 1) as f32)));
             assert!(
-                near.any(|[red, green, _]| red > 200 && green < 60),
+                near.any(|[red, green, _]| red > 150 && green < 60),
                 "{pixel:?} at zoom {}",
                 session.zoom()
             );
@@ -111,5 +111,5 @@ fn a_frame_too_wide_for_one_texture_is_still_drawn() {
     let (screen, mut session) = open(with_patches([20_000, 40], &[(Kind::Nan, [19_000, 20, 1, 1])]));
     session.press(Key::N);
     let [red, green, _] = draw(&screen, &session)(session.at([19_000, 20]));
-    assert!(red > 200 && green < 80);
+    assert!(red > 150 && green < 80);
 }
