@@ -90,8 +90,9 @@ fn an_assertion_stops_at_the_turn_that_fails_it() {
 fn a_fault_that_depends_on_earlier_samples_is_said_not_to_reproduce() {
     let scratch =
         with_shader("unsigned visits = atomicAdd((unsigned*)hit.data, 1);\nHOTPIXEL_ASSERT(visits == 0);");
+    scratch.write("zero.bin", [0; 4]);
     let arguments =
-        ["trace", &bug("quad.gltf"), "--shader", "case.cu", "--data", &bug("table.bin"), "--pixel", "1,1"];
+        ["trace", &bug("quad.gltf"), "--shader", "case.cu", "--data", "zero.bin", "--pixel", "1,1"];
     let text = scratch
         .hotpixel(&[&arguments[..], &["--size", "4x4", "--spp", "2", "--max-depth", "1"]].concat())
         .expect(0)

@@ -3,7 +3,7 @@
 use egui::{Button, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 use hotpixel_overlays::grouped;
 use hotpixel_overlays::trace::Direction::{Backward, Forward};
-use hotpixel_overlays::trace::Motion;
+use hotpixel_overlays::trace::{self, Motion};
 
 use super::list::{self, Cell};
 use super::{Debugger, Step};
@@ -45,7 +45,8 @@ pub fn ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
     ui.add_space(14.0);
     let shows_ptx = debugger.shows_ptx(ui);
     let count = grouped(trace.steps.len() as u64);
-    timeline_ui(ui, debugger, ui.available_width() - 150.0 - 14.0 * count.len() as f32 + 40.0, steps);
+    let room_for_rest = 110.0 + 14.0 * count.len() as f32;
+    timeline_ui(ui, debugger, ui.available_width() - room_for_rest, steps);
     ui.add_space(6.0);
     ui.label(caption(format!("step {} of {count}", grouped(debugger.step as u64 + 1))));
     widgets::row(
@@ -79,8 +80,7 @@ fn timeline_ui(ui: &mut Ui, debugger: &Debugger, width: f32, steps: &mut Vec<Ste
     let painter = ui.painter();
     painter.rect_filled(span(0..count, 0.0, 6.0), 3.0, colors.hovered);
     let mut start = 0;
-    let is_users =
-        |step: &hotpixel_overlays::trace::Step| !trace.source_of(&trace.lines[step.line as usize]).built_in;
+    let is_users = |step: &trace::Step| !trace.source_of(&trace.lines[step.line as usize]).built_in;
     for run in trace.steps.chunk_by(|a, b| is_users(a) == is_users(b)) {
         if is_users(&run[0]) {
             painter.rect_filled(span(start..start + run.len(), 2.0, 6.0), 1.0, colors.accent);
@@ -120,9 +120,8 @@ pub fn findings_ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
     lines.extend(trace.notices.iter().map(|notice| (colors.muted, "note", String::new(), notice, None)));
 
     let height = FINDINGS_SHOWN * widgets::source::LINE_HEIGHT;
-    let area =
-        egui::ScrollArea::vertical().id_salt("findings").max_height(height).min_scrolled_height(height);
-    list::scrolled(ui, area, lines.len(), None, |ui, index| {
+    let area = egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height);
+    list::scrolled(ui, "findings", area, lines.len(), None, |ui, index| {
         let (color, title, place, message, step) = &lines[index];
         let title = Cell { font: theme::bold(12.0), ..Cell::plain(title, *color) };
         let cells = [title, Cell::plain(place, colors.muted), Cell::plain(message, colors.text)];

@@ -56,12 +56,13 @@ pub fn row(ui: &mut Ui, cells: &[Cell], tab: f32, wash: Option<Color32>) -> Resp
 /// Draws only the rows in view, and brings the `current` one into view whenever it, or its key, changes.
 pub fn scrolled(
     ui: &mut Ui,
+    name: impl egui::AsIdSalt,
     area: ScrollArea,
     count: usize,
     current: Option<(usize, usize)>,
     mut row_ui: impl FnMut(&mut Ui, usize),
 ) {
-    ui.scope(|ui| {
+    ui.push_id(name, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         area.animated(false).show_rows(ui, LINE_HEIGHT, count, |ui, rows| {
             // The height is part of the key, since panels settle over the first frames.

@@ -99,7 +99,7 @@ pub fn ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
             .default_size(share * width)
             .size_range(120.0..=0.4 * width)
     };
-    side(Panel::left("debugger path"), 0.18, Margin { right: 8, ..Margin::ZERO }).show(ui, |ui| {
+    side(Panel::left("debugger path"), 0.17, Margin { right: 8, ..Margin::ZERO }).show(ui, |ui| {
         ui.take_available_space();
         path::list_ui(ui, debugger, steps);
         ui.add_space(6.0);
@@ -111,7 +111,7 @@ pub fn ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
     });
     let code = Frame::new().fill(Colors::of(ui).code_background);
     if debugger.shows_ptx(ui) {
-        let panel = side(Panel::right("debugger ptx"), 0.17, Margin::ZERO).frame(code);
+        let panel = side(Panel::right("debugger ptx"), 0.15, Margin::ZERO).frame(code);
         panel.show(ui, |ui| code::ptx_ui(ui, frame.line));
     }
     if !debugger.trace.output.is_empty() {

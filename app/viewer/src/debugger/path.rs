@@ -23,8 +23,8 @@ pub fn list_ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
     }
     let (current, numbers) = (trace.ray_at(debugger.step), trace.segment_numbers());
     let height = 0.42 * ui.available_height();
-    let area = ScrollArea::vertical().id_salt("path").max_height(height).min_scrolled_height(height);
-    list::scrolled(ui, area, trace.rays.len(), current.map(|ray| (ray, 0)), |ui, index| {
+    let area = ScrollArea::vertical().max_height(height).min_scrolled_height(height);
+    list::scrolled(ui, "path", area, trace.rays.len(), current.map(|ray| (ray, 0)), |ui, index| {
         let ray = &trace.rays[index];
         let number = if ray.is_shadow { String::new() } else { numbers[index].to_string() };
         let outcome = match &ray.outcome {
@@ -70,7 +70,8 @@ pub fn paint(painter: &Painter, debugger: &Debugger, image_size: [u32; 2], scree
             () if ray.is_shadow => SHADOW_COLOR.gamma_multiply(opacity),
             () => PATH_COLOR.gamma_multiply(opacity),
         };
-        if let Some(ends) = trace.project(ray, image_size) {
+        // The camera's own ray is a point on screen, which rounding would smear into a line.
+        if let Some(ends) = trace.project(ray, image_size).filter(|_| index > 0) {
             let ends = ends.map(|end| screen_from_image * Pos2::from(end));
             if ray.is_shadow {
                 painter.extend(Shape::dashed_line(&ends, Stroke::new(1.0, color), 4.0, 4.0));

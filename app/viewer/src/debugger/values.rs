@@ -1,8 +1,8 @@
 //! The call stack, and the values of the selected frame.
 
-use egui::{ScrollArea, Ui};
-use hotpixel_overlays::printable;
+use egui::{ScrollArea, TextStyle, Ui};
 use hotpixel_overlays::trace::{StackFrame, Trace, Value};
+use hotpixel_overlays::{printable, rounded};
 
 use super::list::{self, Cell};
 use super::{Debugger, Step};
@@ -13,8 +13,8 @@ pub fn stack_ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
     let (trace, colors) = (&debugger.trace, Colors::of(ui));
     widgets::heading(ui, "Call stack");
     let stack = trace.stack(debugger.step);
-    let area = ScrollArea::vertical().id_salt("stack").auto_shrink(false).min_scrolled_height(0.0);
-    list::scrolled(ui, area, stack.len(), Some((debugger.frame, debugger.step)), |ui, index| {
+    let area = ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0);
+    list::scrolled(ui, "stack", area, stack.len(), Some((debugger.frame, debugger.step)), |ui, index| {
         let frame = stack[index];
         let color = if trace.source_of(frame.line).built_in { colors.muted } else { colors.text };
         let place = trace.place(frame.line);
@@ -62,17 +62,32 @@ pub fn variables_ui(ui: &mut Ui, debugger: &Debugger, frame: StackFrame, steps: 
     if entries.is_empty() {
         ui.label(caption("None here"));
     }
-    let tab = (0.4 * ui.available_width()).min(150.0);
-    let area = ScrollArea::vertical().id_salt("variables").auto_shrink(false).min_scrolled_height(0.0);
-    list::scrolled(ui, area, entries.len(), None, |ui, index| {
+    let char_width = ui.fonts_mut(|fonts| fonts.glyph_width(&TextStyle::Monospace.resolve(ui.style()), '0'));
+    let columns = (ui.available_width() / char_width) as usize;
+    let name_columns =
+        entries.iter().map(|entry| entry.name.len() + 2).max().unwrap_or(0).min(2 * columns / 5);
+    let area = ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0);
+    list::scrolled(ui, "variables", area, entries.len(), None, |ui, index| {
         let entry = &entries[index];
         let is_flawed = entry.value.flaw.is_some();
         let name = Cell::code(ui, &entry.name, if entry.is_fresh { colors.text } else { colors.muted });
-        let value = Cell::code(ui, &entry.value.text, if is_flawed { colors.bad } else { colors.text });
+        let text =
+            fitted(&entry.value.text, columns.saturating_sub(name_columns.max(entry.name.len() + 2) + 2));
+        let value = Cell::code(ui, &text, if is_flawed { colors.bad } else { colors.text });
         let wash = entry.is_fresh.then_some(if is_flawed { colors.bad } else { colors.accent });
+        let tab = (name_columns + 1) as f32 * char_width;
         let row = list::row(ui, &[name, value], tab, wash).on_hover_ui(|ui| tooltip_ui(ui, trace, entry));
         steps.extend(entry.value.made_at.filter(|_| row.clicked()).map(|step| Step::To(step as usize)));
     });
+}
+
+/// A vector that is too long loses digits rather than lanes. The tooltip has them all.
+fn fitted(text: &str, columns: usize) -> String {
+    let lanes = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
+    let Some(lanes) = lanes.filter(|_| text.len() > columns) else { return text.to_owned() };
+    let shorten =
+        |lane: &str| lane.parse().ok().filter(|_| lane.contains('.')).map_or(lane.to_owned(), rounded);
+    format!("({})", lanes.split(", ").map(shorten).collect::<Vec<_>>().join(", "))
 }
 
 fn tooltip_ui(ui: &mut Ui, trace: &Trace, entry: &Entry) {

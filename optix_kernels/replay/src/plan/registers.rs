@@ -1,6 +1,6 @@
 //! How a function uses each of its registers.
 
-use hotpixel_ptx::{Function, RegId, Type};
+use hotpixel_ptx::{Function, Operand, Parameter, RegId, Type};
 
 use crate::program::Position;
 use hotpixel_ptx::dwarf::{Scope, Storage};
@@ -14,6 +14,8 @@ struct Use {
     ty: Type,
     is_read: bool,
     is_named: bool,
+    /// It holds a function to call. OptiX (driver 580) crashes while compiling a store of a callable.
+    is_callee: bool,
     /// The one place that reads it, while there is only one.
     read_at: Option<usize>,
     leaves_its_line: bool,
@@ -22,7 +24,14 @@ struct Use {
 impl Registers {
     /// `positions` has an entry for each statement.
     pub fn new(function: &Function, scopes: &[Scope], positions: &[Option<Position>]) -> Self {
-        let unused = |ty| Use { ty, is_read: false, is_named: false, read_at: None, leaves_its_line: false };
+        let unused = |ty| Use {
+            ty,
+            is_read: false,
+            is_named: false,
+            is_callee: false,
+            read_at: None,
+            leaves_its_line: false,
+        };
         let mut uses: Vec<Use> = function.registers.iter().map(|register| unused(register.ty)).collect();
         for (statement, position) in function.statements().iter().zip(positions) {
             let Some(instruction) = statement.instruction() else { continue };
@@ -33,6 +42,14 @@ impl Registers {
                     !instruction.has_destination() || usage.is_read && usage.read_at != place;
                 (usage.is_read, usage.read_at) = (true, place);
             });
+            if let Some(call) = instruction.call() {
+                let gives_callable =
+                    call.callee.symbol().is_some_and(|name| name.starts_with("_optix_call_"));
+                let callees = call.results.iter().filter(|_| gives_callable).chain([call.callee]);
+                callees
+                    .filter_map(Operand::register)
+                    .for_each(|callee| uses[callee.index()].is_callee = true);
+            }
             // Newer compilers declare every register `.b32`, and only its instructions tell a float.
             let mut declare = |register: RegId, ty: Option<Type>| {
                 let known = &mut uses[register.index()].ty;
@@ -52,7 +69,7 @@ impl Registers {
             }
         }
         for result in &function.returns {
-            if let hotpixel_ptx::Parameter::Register(register) = result {
+            if let Parameter::Register(register) = result {
                 uses[register.index()].is_read = true;
             }
         }
@@ -66,7 +83,9 @@ impl Registers {
     /// Predicates matter only through the branches that they steer, unless a variable lives in one.
     pub fn is_worth_recording(&self, register: RegId) -> bool {
         let usage = &self.uses[register.index()];
-        usage.ty != Type::B128 && (usage.is_named || usage.is_read && usage.ty != Type::Pred)
+        usage.ty != Type::B128
+            && !usage.is_callee
+            && (usage.is_named || usage.is_read && usage.ty != Type::Pred)
     }
 
     /// Whether a value made at `place` is more than an intermediate of that line.

@@ -82,9 +82,10 @@ impl Case {
         let (launch, width) =
             (Launch { size: [4, 1, 1], mapping, max_trace_depth: 1 }, 4 / self.threads_per_pixel);
         recorder.begin_frame(width, 1).unwrap();
-        recorder.begin_launch(&launch).unwrap();
-        replay.begin_launch(&launch, [self.pixel, 0], width)?;
         let parameters = [table.address(), image.address(), scene.handle(), self.mode as u64];
+        recorder.begin_launch(&launch, &parameters).unwrap();
+        replay.begin_launch(&launch, [self.pixel, 0], width)?;
+
         pipeline.launch(&parameters.map(u64::to_le_bytes).concat(), [4, 1])?;
         recorder.end_launch().unwrap();
         let recording = replay.end_launch()?;

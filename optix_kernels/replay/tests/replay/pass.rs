@@ -78,6 +78,18 @@ fn a_probe_stays_out_of_a_call_and_a_pure_library_function_gets_none() {
 }
 
 #[test]
+fn the_address_of_a_callable_is_never_stored() {
+    let function = ".func user(.reg .u32 %index) {
+        .reg .u64 %callable;
+        call (%callable), _optix_call_direct_callable, (%index);
+        { prototype: .callprototype _ (); call %callable, (), prototype; }
+        ret;
+    }";
+    let text = before_and_after(function, probe);
+    assert!(text.contains("st.global") && !text.contains("], %callable"), "{text}");
+}
+
+#[test]
 fn silencing_leaves_no_printf_and_a_result_of_zero() {
     let functions = ".extern .func (.param .b32 count) vprintf(.param .b64 format, .param .b64 values);
     .func (.reg .b32 %count) say(.reg .u64 %format) {

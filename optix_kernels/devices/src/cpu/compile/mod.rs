@@ -19,7 +19,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, ir};
-use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module as _, ModuleReloc};
 use hotpixel_ptx::{Instruction, Module};
 use rayon::prelude::*;
@@ -27,6 +27,9 @@ use rayon::prelude::*;
 use self::reach::Reach;
 use super::level::Stop;
 use crate::{Buffer, Error, Memory, Programs, Result};
+
+/// For each function: its alignment, and a page at the most that pages get.
+const ARENA_SLACK_BYTES: usize = 64 << 10;
 
 /// A compiled function. Its argument is its frame: see [`frame`].
 pub type Entry = unsafe extern "C" fn(*mut u8);
@@ -156,10 +159,13 @@ impl MachineCode {
             });
         let compiled = compiled.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
 
-        let jit = JITModule::new(JITBuilder::with_isa(
-            shared.isa.clone(),
-            cranelift_module::default_libcall_names(),
-        ));
+        // Calls reach 2 GiB at most. From the heap, functions land further apart than that once CUDA is mapped.
+        let code_bytes = compiled.iter().filter_map(|it| it.compiled_code()).map(|it| it.code_buffer().len());
+        let arena =
+            ArenaMemoryProvider::new_with_size(code_bytes.map(|bytes| bytes + ARENA_SLACK_BYTES).sum());
+        let mut builder = JITBuilder::with_isa(shared.isa.clone(), cranelift_module::default_libcall_names());
+        builder.memory_provider(Box::new(arena.map_err(|error| Error::Compile(error.to_string()))?));
+        let jit = JITModule::new(builder);
         let mut owner = Self(Mutex::new(Some(jit)));
         let jit = owner.jit().as_mut().expect("just made");
         let names = reached.iter().map(|reached| reached.function.name.as_str()).chain(["preserving shim"]);
