@@ -1,6 +1,7 @@
 //! The window, driven as a user would drive it, with the test as its source of captures.
 
 mod captures;
+mod debugger;
 mod faults;
 mod files;
 mod navigation;
