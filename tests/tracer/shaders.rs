@@ -235,6 +235,8 @@ fn mistakes_are_refused_with_their_line_or_name() {
         ("\n__device__ void shade(const Hit&, Surface& s) { s.colour = 1; }".to_owned(), "test.cu(3): error"),
         ("__device__ void Shade(const Hit&, Surface&) {}".to_owned(), "define __device__ void shade"),
         ("#include \"absent.h\"".to_owned(), "absent.h"),
+        (uses("__device__ int f(int);"), "test.cu(3): error: the function `f` is not defined"),
+        (uses(r#"int f(int n) { HOTPIXEL_WATCH("50%", n); return n; }"#), "name cannot hold"),
         (
             uses("__device__ int f(int n) { return n < 2 ? 1 : n * f(n - 1); }"),
             "test.cu(2): error: the function `f` is recursive",

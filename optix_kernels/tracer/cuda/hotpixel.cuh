@@ -48,10 +48,22 @@ struct BsdfSample {
 // Paints the pixels where the condition is false.
 #define HOTPIXEL_ASSERT(condition) asm volatile("//hotpixel marker.assert %0;" ::"r"((condition) ? 1 : 0))
 
-// Adds the channel `watch.NAME`, with the mean of the value at each pixel. The name is a string literal
-// without percent signs or quotes.
-#define HOTPIXEL_WATCH(name, value) \
-    asm volatile("//hotpixel marker.watch \"" name "\", %0;" ::"f"(static_cast<float>(value)))
+// Adds the channel `watch.NAME`, with the mean of the value at each pixel. The name is a string literal.
+#define HOTPIXEL_WATCH(name, value)                                                                       \
+    do {                                                                                                  \
+        static_assert(hotpixel_is_plain(name), "a watch's name cannot hold quotes or any of % \\ { } |"); \
+        asm volatile("//hotpixel marker.watch \"" name "\", %0;" ::"f"(static_cast<float>(value)));       \
+    } while (false)
+
+// Whether the text means nothing to inline assembly.
+__device__ constexpr bool hotpixel_is_plain(const char* text) {
+    for (; *text; text++) {
+        for (char special : "\"%\\{}|\n\r") {
+            if (*text == special) return false;
+        }
+    }
+    return true;
+}
 
 // These functions are templates so that a shader's own function of the same name takes their place.
 #define HOTPIXEL_FUNCTION template <class = void> __device__ __forceinline__

@@ -25,6 +25,7 @@ pub enum Error {
     /// The shader could not be read or compiled. A change to one of `files` may mend it.
     #[error("{log}")]
     Shader { log: String, files: Vec<PathBuf> },
-    #[error("{place}the function `{function}` is recursive, which OptiX does not allow; write it as a loop")]
-    Recursion { function: String, place: String },
+    /// `place` is empty, or a line in the form of NVRTC's log.
+    #[error("{place}the function `{function}` {reason}")]
+    Call { place: String, function: String, reason: &'static str },
 }

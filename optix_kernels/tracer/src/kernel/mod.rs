@@ -1,8 +1,8 @@
 //! From CUDA C++ to a parsed module: the embedded sources, a user's shader, and NVRTC.
 
+mod calls;
 mod locate;
 mod nvrtc;
-mod recursion;
 mod shader;
 mod specialize;
 
@@ -98,7 +98,7 @@ impl Kernel {
                 file.clone_from(path);
             }
         }
-        recursion::refuse(&module)?;
+        calls::refuse_recursion(&module)?;
         Ok(module)
     }
 }

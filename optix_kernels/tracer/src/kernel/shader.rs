@@ -6,8 +6,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use hotpixel_ptx::Module;
+
 use super::nvrtc::{Compiled, Nvrtc, Source};
-use super::{Build, Kernel, compile_tracer, compile_with_headers};
+use super::{Build, Kernel, calls, compile_tracer, compile_with_headers};
 use crate::{Error, Result};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -49,7 +51,9 @@ impl Shader {
         shader.check_alone()?;
         let Compiled { ptx, log } =
             shader.explain(compile_tracer(Nvrtc::shared()?, &shader.aliased(), Build::Optimized))?;
-        Ok(Self { ptx, warnings: log, ..shader })
+        (shader.ptx, shader.warnings) = (ptx, log);
+        shader.check_calls(|module| calls::refuse_undefined(&module))?;
+        Ok(shader)
     }
 
     /// The files whose change calls for compiling again.
@@ -79,8 +83,13 @@ impl Shader {
         let options = vec!["-G".to_owned(), "-rdc=true".to_owned()];
         let main = Source { name: "shader.cu", text: &text };
         self.ptx = self.explain(compile_with_headers(Nvrtc::shared()?, main, &self.aliased(), options))?.ptx;
+        self.check_calls(|_| Ok(()))
+    }
+
+    /// Refuses recursion in the PTX so far, and whatever `check` does.
+    fn check_calls(&self, check: fn(Module) -> Result<()>) -> Result<()> {
         let module = Kernel::build(Some(self), Build::Optimized)?.module();
-        module.map(drop).map_err(|error| Error::Shader { log: error.to_string(), files: self.files() })
+        module.and_then(check).map_err(|error| Error::Shader { log: error.to_string(), files: self.files() })
     }
 
     fn aliased(&self) -> Vec<Source<'_>> {
