@@ -87,6 +87,15 @@ fn an_assertion_stops_at_the_turn_that_fails_it() {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn an_endless_loop_is_reproduced_and_its_trace_bounded() {
+    let scratch = with_shader("float t = 1;\nwhile (t > 0) {\nt += hit.uv.x;\n}\nsurface.emission.x = t;");
+    let text = run(&scratch, "trace", "case.cu", &["--pixel", "1,1"]);
+    assert!(text.contains("runaway at case.cu") && text.contains("steps were dropped"), "{text}");
+    assert!(!text.contains("not reproduced"), "{text}");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn a_fault_that_depends_on_earlier_samples_is_said_not_to_reproduce() {
     let scratch =
         with_shader("unsigned visits = atomicAdd((unsigned*)hit.data, 1);\nHOTPIXEL_ASSERT(visits == 0);");

@@ -53,8 +53,11 @@ impl PixelTracer {
         let was_searched_in_vain = sample.is_none() && trace.faults.is_empty();
         for PixelFault { kind, place, message, sample, .. } in faults {
             let expected = TracedFault { kind, file: place.file, line: place.line, message, step: None };
+            // Builds differ in which of a loop's lines they take for its head.
             let is_it = |fault: &TracedFault| {
-                (fault.kind, &fault.file, fault.line) == (kind, &expected.file, place.line)
+                fault.kind == kind
+                    && fault.file == expected.file
+                    && (fault.line == place.line || kind == Kind::Runaway)
             };
             if sample.map_or(was_searched_in_vain, |sample| sample == chosen)
                 && !trace.faults.iter().any(is_it)
