@@ -23,6 +23,9 @@ pub struct Trace {
 impl Trace {
     pub const TMAX: usize = 7;
     pub const MASK: usize = 9;
+    pub const MISS_INDEX: usize = 13;
+    /// Origin, direction, `tmin` and `tmax`.
+    pub const VALID_RAY: [f32; 8] = [0., 0., 0., 0., 0., 1., 0., 1.];
 
     pub fn of(instruction: &Instruction, definitions: &Definitions) -> Option<Self> {
         let (ray, first_word, counted) = Self::signature(instruction)?;

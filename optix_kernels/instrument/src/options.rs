@@ -62,6 +62,12 @@ pub struct Options<'a> {
     /// fault records nothing but the suspicion, and returns. A frame with no suspicion has no such fault; any
     /// other has to be rendered again, with [`Recorder::suspected`](crate::Recorder::suspected) checked in full.
     ///
-    /// [`Checks::FLOATS`] and [`Checks::MEMORY`] can be screened for.
+    /// [`Checks::FLOATS`] and [`Checks::MEMORY`] can be screened for alone, the other kinds only along with all.
     pub screened: Checks,
+}
+
+impl Options<'_> {
+    pub(crate) fn screens_everything(&self) -> bool {
+        self.checks.without(self.screened) == Checks::NONE
+    }
 }

@@ -36,7 +36,7 @@ pub fn rewrite(
     prepare::inline_calls::run(module, &shapes, &mut lines);
     link::remove_unused(module, options.whole_pipeline);
 
-    needs.kinds |= options.checks.bits();
+    needs.kinds |= if options.screens_everything() { 0 } else { options.checks.bits() };
     let mut outside = survey(module, *options, control_address, lines, sites, needs);
     for function in module.functions_mut().filter(|function| function.body.is_some()) {
         check(function, &mut outside)?;
@@ -62,7 +62,9 @@ fn check(function: &mut Function, outside: &mut Surroundings) -> Result<()> {
 
 fn run_passes(rewriter: &mut Rewriter) -> Result<()> {
     let checks = rewriter.outside.options.checks;
-    if checks.has(Kind::Runaway) {
+    // A thread in doubt computes with garbage, so it needs a way out of every loop.
+    let doubts = rewriter.screens_everything() && checks != Checks::NONE;
+    if checks.has(Kind::Runaway) || doubts {
         passes::guard_loops::run(rewriter);
     }
     if checks.has_any(Checks::FLOATS) {
@@ -73,6 +75,9 @@ fn run_passes(rewriter: &mut Rewriter) -> Result<()> {
     passes::guard_rays::run(rewriter);
     if checks.has_any(Checks::MEMORY) {
         passes::guard_memory::run(rewriter);
+    }
+    if doubts {
+        passes::contain_doubts::run(rewriter);
     }
     Ok(())
 }

@@ -53,11 +53,8 @@ impl Program {
     /// `origin` is the recorder's pixel for launch index 0,0.
     pub fn launch(&mut self, params: &Params, origin: [u32; 2], size: [u32; 2]) -> Result<Progress> {
         let mapping = Mapping::Grid { origin };
-        self.recorder.begin_launch(&Launch {
-            size: [size[0], size[1], 1],
-            mapping,
-            max_trace_depth: MAX_TRACE_DEPTH,
-        })?;
+        let launch = Launch { size: [size[0], size[1], 1], mapping, max_trace_depth: MAX_TRACE_DEPTH };
+        self.recorder.begin_launch(&launch, bytemuck::cast_slice(std::slice::from_ref(params)))?;
         self.pipeline.launch(bytemuck::bytes_of(params), size)?;
         Ok(self.recorder.end_launch()?)
     }

@@ -2,6 +2,8 @@
 
 mod calls;
 mod definitions;
+mod loops;
 
 pub use calls::CallGraph;
 pub use definitions::Definitions;
+pub use loops::{Loop, find_loops};

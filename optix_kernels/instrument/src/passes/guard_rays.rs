@@ -7,6 +7,7 @@ use hotpixel_overlays::Kind;
 use hotpixel_ptx::{Instruction, Operand, RegId, Type, at, op};
 
 use super::rewriter::{Rewriter, original};
+use crate::Checks;
 use crate::analysis::Definitions;
 use crate::intrinsics::Trace;
 use crate::record::layout::{control, thread};
@@ -58,11 +59,14 @@ fn validate(rewriter: &mut Rewriter, site: u32, ray: &mut [Operand]) {
     rewriter.detour(invalid, |rewriter| {
         let seen = values.into_iter().chain([mask]).map(Operand::from);
         rewriter.call_runtime(None, "invalid_ray", std::iter::once(site.into()).chain(seen));
-        for (register, valid) in values.into_iter().zip([0f32, 0., 0., 0., 0., 1., 0., 1.]) {
+        for (register, valid) in values.into_iter().zip(Trace::VALID_RAY) {
             rewriter.push(op!("mov.f32", register, valid));
         }
         rewriter.push(op!("mov.b32", mask, 0));
     });
+    if rewriter.screens_everything() {
+        return;
+    }
     ray.iter_mut().zip(values).for_each(|(operand, register)| *operand = register.into());
     ray[Trace::MASK] = mask.into();
 }
@@ -79,8 +83,13 @@ fn limit_depth(rewriter: &mut Rewriter, site: u32, call: Instruction, trace: &Tr
     let bypass = rewriter.outside.options.checks.has(Kind::DepthExceeded).then(|| {
         let limit = rewriter.control(Type::B32, control::MAX_TRACE_DEPTH);
         let too_deep = rewriter.test("gt.u32", inner, limit, None);
-        rewriter.bypass(too_deep, |rewriter| {
-            rewriter.call_runtime(None, "too_deep", [site.into()]);
+        // Even a thread that is only in doubt must not go deeper.
+        rewriter.branch_off(too_deep, |rewriter| {
+            if rewriter.screens_everything() {
+                rewriter.suspect(Checks::NONE.with(Kind::DepthExceeded), too_deep);
+            } else {
+                rewriter.call_runtime(None, "too_deep", [site.into()]);
+            }
             skip(rewriter, &call, trace);
         })
     });

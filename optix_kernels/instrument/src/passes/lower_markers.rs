@@ -17,7 +17,7 @@ use hotpixel_ptx::{Instruction, Operand, Type, at, op};
 
 use super::rewriter::Rewriter;
 use crate::record::layout::{CONTEXT_BYTES, MAX_WATCHES, context, control, thread};
-use crate::{Checks, Error, Result};
+use crate::{Error, Result};
 
 /// The operands of a marker that are floats.
 pub fn floats(marker: &Instruction) -> &[Operand] {
@@ -44,8 +44,11 @@ pub fn run(rewriter: &mut Rewriter) -> Result<()> {
 fn lower(rewriter: &mut Rewriter, marker: &Instruction) -> Result<()> {
     let checks = rewriter.outside.options.checks;
     match (&marker.mnemonic["marker".len()..], marker.operands.as_slice()) {
-        (".sample", [_]) | (".hit", [_, _]) if checks == Checks::NONE => {}
+        (".sample", [_]) if rewriter.screens_everything() => rewriter.refill_loop_counter(),
+        (".hit", [_, _]) if rewriter.screens_everything() => {}
         (".handover", _) => {
+            rewriter.loop_counter();
+            rewriter.give_up_if_in_doubt();
             let (state, zero) = (rewriter.thread_state(), rewriter.copy_of(Type::B32, 0));
             rewriter.push(op!("st.global.u8", at(state, thread::OPTIMISTIC), zero));
         }
@@ -59,10 +62,11 @@ fn lower(rewriter: &mut Rewriter, marker: &Instruction) -> Result<()> {
             rewriter.outside.needs.first_hits = true;
             let pending = rewriter.initialised(Type::B32, 1);
             let first = rewriter.test("ne.u32", pending, 0, None);
-            rewriter.detour(first, |rewriter| {
+            let bypass = rewriter.branch_off(first, |rewriter| {
                 rewriter.call_runtime(None, "first_hit", values.iter().cloned());
                 rewriter.push(op!("mov.b32", pending, 0));
             });
+            rewriter.rejoin(bypass);
         }
         (".radiance", [_, _, _, segments]) => rewriter.reach_depth(segments.clone()),
         (".watch", [Operand::Text(name), value]) => {

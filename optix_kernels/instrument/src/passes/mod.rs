@@ -1,6 +1,7 @@
 //! The checks, one to a file. Each assumes a prepared function, and leaves alone what has line 0: the code
 //! that other passes added.
 
+pub mod contain_doubts;
 pub mod guard_loops;
 pub mod guard_memory;
 pub mod guard_rays;

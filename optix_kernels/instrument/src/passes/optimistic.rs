@@ -89,9 +89,25 @@ pub fn split(rewriter: &mut Rewriter) -> Option<Vec<Statement>> {
 /// Puts the two checked bodies together, behind the choice between them.
 pub fn join(rewriter: &mut Rewriter, optimistic: &[Statement]) {
     let full = rewriter.take_body();
+    // OptiX wants to see the payload types set unconditionally.
+    let sets_types = |statement: &Statement| {
+        statement.instruction().and_then(Instruction::callee) == Some("_optix_set_payload_types")
+    };
     let is_declaration =
-        |statement: &&Statement| matches!(statement, Statement::Declare(_) | Statement::Prototype { .. });
-    full.iter().filter(is_declaration).for_each(|declaration| rewriter.push(declaration.clone()));
+        |statement: &Statement| matches!(statement, Statement::Declare(_) | Statement::Prototype { .. });
+    let is_shared = |statement: &&Statement| is_declaration(statement) || sets_types(statement);
+    let definitions = Definitions::new(rewriter.function, &full);
+    for mut statement in full.iter().filter(is_shared).cloned() {
+        for argument in statement
+            .instruction_mut()
+            .into_iter()
+            .flat_map(|call| call.operands.last_mut())
+            .flat_map(Operand::elements_mut)
+        {
+            *argument = rewriter.copy_of(Type::B32, definitions.original(argument)).into();
+        }
+        rewriter.push(statement);
+    }
 
     let state = rewriter.thread_state();
     let mode = match rewriter.is_raygen() {
@@ -104,10 +120,7 @@ pub fn join(rewriter: &mut Rewriter, optimistic: &[Statement]) {
     };
     let careful = rewriter.test("eq.u32", mode, 0, None);
     rewriter.push(op!("bra", FULL).when(careful));
-    reachable(optimistic)
-        .filter(|statement| !is_declaration(statement))
-        .for_each(|s| rewriter.push(s.clone()));
-    rewriter.push(Rewriter::exit());
+    reachable(optimistic).filter(|statement| !is_shared(statement)).for_each(|s| rewriter.push(s.clone()));
 
     rewriter.push(Statement::Label(restart_label()));
     let state = rewriter.thread_state();
@@ -121,7 +134,7 @@ pub fn join(rewriter: &mut Rewriter, optimistic: &[Statement]) {
         rewriter.push(Rewriter::exit());
     }
     rewriter.push(Statement::Label(FULL.into()));
-    full.iter().filter(|statement| !is_declaration(statement)).for_each(|s| rewriter.push(s.clone()));
+    full.iter().filter(|statement| !is_shared(statement)).for_each(|s| rewriter.push(s.clone()));
 }
 
 fn reachable(body: &[Statement]) -> impl Iterator<Item = &Statement> {

@@ -4,9 +4,10 @@ use hotpixel_overlays::{Kind, Site};
 use hotpixel_ptx::{Instruction, Operand, Type, at};
 
 use super::rewriter::{Rewriter, original};
+use crate::Checks;
 use crate::analysis::Definitions;
 use crate::intrinsics::{Trace, is_intrinsic};
-use crate::record::layout::thread;
+use crate::record::layout::{control, thread};
 
 /// Whether the instruction ends the launch if it is left alone.
 pub fn is_fatal(instruction: &Instruction) -> bool {
@@ -26,17 +27,27 @@ pub fn run(rewriter: &mut Rewriter) {
             }
             Some(call) if may_stop(rewriter, call) => {
                 rewriter.push(statement.clone());
-                let state = rewriter.thread_state();
-                let flag = rewriter.compute(Type::B32, "ld.global.u8", [at(state, thread::STOPPED)]);
-                let stopped = rewriter.test("ne.u32", flag, 0, None);
-                if rewriter.is_optimistic() {
-                    rewriter.restart(stopped)
-                } else {
-                    rewriter.push(Rewriter::exit().when(stopped))
-                }
+                return_if_stopped(rewriter);
             }
             _ => rewriter.push(statement.clone()),
         }
+    }
+}
+
+fn return_if_stopped(rewriter: &mut Rewriter) {
+    let flag = if rewriter.outside.options.screens_everything() {
+        // Such a module keeps nothing for each thread, and one suspicion spoils its whole frame.
+        let block = rewriter.copy_of(Type::B64, rewriter.outside.control_address);
+        rewriter.compute(Type::B32, "ld.volatile.global.u32", [at(block, control::SUSPECTED as i64)])
+    } else {
+        let state = rewriter.thread_state();
+        rewriter.compute(Type::B32, "ld.global.u8", [at(state, thread::STOPPED)])
+    };
+    let stopped = rewriter.test("ne.u32", flag, 0, None);
+    if rewriter.is_optimistic() {
+        rewriter.suspect(Checks::ALL, stopped)
+    } else {
+        rewriter.push(Rewriter::exit().when(stopped))
     }
 }
 
@@ -54,6 +65,11 @@ fn may_stop(rewriter: &Rewriter, instruction: &Instruction) -> bool {
 }
 
 fn record(rewriter: &mut Rewriter, instruction: &Instruction, definitions: &Definitions) {
+    if rewriter.screens_everything() {
+        let always = rewriter.copy_of(Type::Pred, 1);
+        rewriter.detour(always, |_| {});
+        return rewriter.give_up_if_in_doubt();
+    }
     let condition =
         instruction.call().and_then(|call| string(rewriter, call.arguments.first()?, definitions));
     let operation = if instruction.opcode() == "call" { "assert" } else { "trap" }.into();

@@ -156,12 +156,27 @@ fn find_starts(depot: &Variable, uses: &FxHashMap<usize, Use>, scopes: &[Scope])
         });
     let mut starts: BTreeSet<i64> =
         taken.chain(named).filter(|start| (0..depot.size_bytes() as i64).contains(start)).collect();
-    for found in uses.values() {
-        if let &Use::Access { offset, size_bytes, .. } = found {
-            (1..size_bytes).for_each(|inside| _ = starts.remove(&offset.wrapping_add(inside)));
+    starts.insert(0);
+    let accesses = uses.values().filter_map(|found| match *found {
+        Use::Access { offset, size_bytes, .. } if (0..depot.size_bytes() as i64).contains(&offset) => {
+            Some((offset, size_bytes.max(1)))
+        }
+        _ => None,
+    });
+    for (offset, size_bytes) in accesses.collect::<BTreeSet<_>>() {
+        (1..size_bytes).for_each(|inside| _ = starts.remove(&(offset + inside)));
+        // An object is at least as aligned as its members. So this is a temporary that DWARF does not list, or
+        // else the start was none.
+        while let Some(&start) =
+            starts.range(..=offset).next_back().filter(|&start| start % size_bytes != 0 && *start != offset)
+        {
+            if scopes.is_empty() {
+                starts.remove(&start)
+            } else {
+                starts.insert(offset)
+            };
         }
     }
-    starts.insert(0);
     starts
 }
 

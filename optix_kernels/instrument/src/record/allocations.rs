@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hotpixel_devices::{Buffer, Memory};
 use hotpixel_overlays::Allocation;
 
-use super::layout::{GRANULE_BYTES, HASH_MULTIPLIER, LOOKUP_OFFSET_BYTES, LOOKUP_SLOT_BITS, Range};
+use super::layout::{Bounds, GRANULE_BYTES, HASH_MULTIPLIER, LOOKUP_OFFSET_BYTES, LOOKUP_SLOT_BITS, Range};
 use super::table::Table;
 use crate::Result;
 
@@ -54,6 +54,12 @@ impl Allocations {
         self.ranges.len() as u32
     }
 
+    /// Empty bounds if the pointer is in no live allocation.
+    pub fn bounds_around(&self, pointer: u64) -> Bounds {
+        let before = self.ranges[..self.ranges.partition_point(|range| range.start <= pointer)].last();
+        before.map(|&range| Bounds::from(range)).filter(|bounds| pointer <= bounds.end).unwrap_or_default()
+    }
+
     pub fn ranges_address(&self) -> u64 {
         self.on_device.address()
     }
@@ -80,15 +86,15 @@ fn merge_overlaps(sorted: impl Iterator<Item = Range>) -> Vec<Range> {
     merged
 }
 
-/// `guard_memory::look_up` computes the same on the device.
+/// `guard_memory::bounds::look_up` computes the same on the device.
 fn slot(granule: u64) -> usize {
     (((granule * GRANULE_BYTES) as u32).wrapping_mul(HASH_MULTIPLIER) >> (32 - LOOKUP_SLOT_BITS)) as usize
 }
 
 /// Nearly all roots point at the start of an allocation, so starts get their slots first. The insides follow,
 /// those of small allocations first, until the table is full.
-fn hash_table(ranges: &[Range]) -> Vec<Range> {
-    let mut table = vec![Range { start: 0, size_bytes: 0 }; SLOTS];
+fn hash_table(ranges: &[Range]) -> Vec<Bounds> {
+    let mut table = vec![Bounds::default(); SLOTS];
     let mut by_size = ranges.to_vec();
     by_size.sort_by_key(|range| range.size_bytes);
     let starts = by_size.iter().map(|&range| (range.start / GRANULE_BYTES, range));
@@ -98,8 +104,8 @@ fn hash_table(ranges: &[Range]) -> Vec<Range> {
     });
     for (granule, range) in starts.chain(insides.take(2 * SLOTS)) {
         let entry = &mut table[slot(granule)];
-        if entry.size_bytes == 0 {
-            *entry = range;
+        if entry.end == 0 {
+            *entry = range.into();
         }
     }
     table

@@ -1,9 +1,12 @@
 //! The host's view of the tables that `runtime/layout.cuh` declares and explains.
 //!
-//! Instrumented code knows one address, that of the control block. The table of allocations follows it:
+//! Instrumented code knows one address, that of the control block. Two tables of [`Bounds`] follow it:
 //!
 //! ```text
-//! +0  Counters | Settings: sizes, and the addresses of all other tables        +512  65,536 × Range
+//! +0       Counters
+//!          Settings: sizes, and the addresses of all other tables
+//! +512     the allocation that each 64-bit word of the launch parameters points into
+//! +66,048  a hash table of all allocations
 //! ```
 
 use std::mem::offset_of;
@@ -16,7 +19,9 @@ pub const CONTEXT_BYTES: u64 = 16;
 pub const SCRATCH_BYTES: u64 = 352;
 pub const STACK_REACH_BYTES: i64 = 256 << 10;
 
-pub const LOOKUP_OFFSET_BYTES: u64 = 512;
+pub const PARAMETER_OFFSET_BYTES: u64 = 512;
+pub const PARAMETER_SLOTS: usize = 4096;
+pub const LOOKUP_OFFSET_BYTES: u64 = PARAMETER_OFFSET_BYTES + (PARAMETER_SLOTS * size_of::<Bounds>()) as u64;
 pub const LOOKUP_SLOT_BITS: u32 = 16;
 /// Addresses in one granule share a slot. CUDA's allocations start at multiples of it.
 pub const GRANULE_BYTES: u64 = 512;
@@ -134,6 +139,19 @@ pub struct Watch {
 pub struct Range {
     pub start: u64,
     pub size_bytes: u64,
+}
+
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+pub struct Bounds {
+    pub start: u64,
+    pub end: u64,
+}
+
+impl From<Range> for Bounds {
+    fn from(range: Range) -> Self {
+        Self { start: range.start, end: range.start.saturating_add(range.size_bytes) }
+    }
 }
 
 const _: () = assert!(size_of::<Counters>() + size_of::<Settings>() == 440);

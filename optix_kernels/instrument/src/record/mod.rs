@@ -17,8 +17,8 @@ use rustc_hash::FxHashSet;
 use self::allocations::Allocations;
 use self::evidence::EvidenceLog;
 use self::layout::{
-    CONTEXT_BYTES, Counters, Detail, FirstHit, Pixel, Range, SCRATCH_BYTES, Settings, Sighting, THREAD_BYTES,
-    Watch, control,
+    Bounds, CONTEXT_BYTES, Counters, Detail, FirstHit, Pixel, Range, SCRATCH_BYTES, Settings, Sighting,
+    THREAD_BYTES, Watch, control,
 };
 use self::table::Table;
 use crate::passes::Needs;
@@ -78,6 +78,7 @@ pub struct Recorder {
     scratch: Table,
     variables: Table,
     may_restart: bool,
+    parameter_bounds: Vec<Bounds>,
     frame: Frame,
 }
 
@@ -115,7 +116,7 @@ impl Frame {
 
 impl Recorder {
     pub fn new(memory: Arc<dyn Memory>) -> Result<Self> {
-        let bytes = layout::LOOKUP_OFFSET_BYTES + ((size_of::<Range>() as u64) << layout::LOOKUP_SLOT_BITS);
+        let bytes = layout::LOOKUP_OFFSET_BYTES + ((size_of::<Bounds>() as u64) << layout::LOOKUP_SLOT_BITS);
         let control = Buffer::stable(memory.clone(), bytes)?;
         let (sites, needs, allocations, frame, [places, threads, contexts, scratch, variables]) =
             Default::default();
@@ -132,6 +133,7 @@ impl Recorder {
             scratch,
             variables,
             may_restart: true,
+            parameter_bounds: Vec::new(),
             frame,
         })
     }
@@ -178,7 +180,8 @@ impl Recorder {
         Ok(self.control.write(0, &[Counters::default()])?)
     }
 
-    pub fn begin_launch(&mut self, launch: &Launch) -> Result<()> {
+    /// `parameters` are the launch parameters, whose pointers are looked up here rather than by every thread.
+    pub fn begin_launch(&mut self, launch: &Launch, parameters: &[u64]) -> Result<()> {
         let threads = launch.size.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
         if threads > MAX_THREADS {
             return Err(Error::Limit { what: "threads in a launch", limit: MAX_THREADS });
@@ -193,7 +196,14 @@ impl Recorder {
             table.reserve(memory, count * element_bytes as u64)
         };
 
-        self.threads.clear(threads * THREAD_BYTES)?;
+        let words = parameters.iter().copied().chain(std::iter::repeat(0)).take(needs.parameter_slots);
+        let bounds: Vec<Bounds> = words.map(|word| self.allocations.bounds_around(word)).collect();
+        if bounds != self.parameter_bounds {
+            self.control.write(layout::PARAMETER_OFFSET_BYTES, &bounds)?;
+            self.parameter_bounds = bounds;
+        }
+        let state_bytes = if needs.thread_states || needs.kinds != 0 { threads * THREAD_BYTES } else { 0 };
+        self.threads.clear(state_bytes)?;
         if self.uploaded_places != self.sites.places.len() {
             self.places.replace(memory, &self.sites.places)?;
             self.uploaded_places = self.sites.places.len();
@@ -225,7 +235,7 @@ impl Recorder {
                 0
             },
             is_grid: matches!(launch.mapping, Mapping::Grid { .. }).into(),
-            threads: self.threads.reserve(memory, threads * THREAD_BYTES)?,
+            threads: self.threads.reserve(memory, state_bytes)?,
             contexts: self.contexts.reserve(memory, u64::from(needs.contexts) * threads * CONTEXT_BYTES)?,
             scratch: self
                 .scratch

@@ -141,8 +141,8 @@ impl<'a> Case<'a> {
 
         recorder.begin_frame(self.frame[0], self.frame[1]).unwrap();
         for _ in 0..self.launches {
-            recorder.begin_launch(&self.launch).unwrap();
             let parameters = [input, neighbour, output.address(), scene.handle()];
+            recorder.begin_launch(&self.launch, &parameters).unwrap();
             pipeline
                 .launch(bytemuck::cast_slice(&parameters), [self.launch.size[0], self.launch.size[1]])
                 .unwrap();

@@ -8,10 +8,12 @@ use hotpixel_overlays::{Kind::*, Values};
 
 use crate::floats::THREE_ROOTS;
 use crate::harness::{Case, OPTIONS, program};
+use crate::programs::{hit_and_miss, trace};
 
 crate::on_both_devices!(
     markers_fill_channels_and_name_what_a_fault_was_found_on,
     launch_indices_map_to_pixels,
+    the_rays_of_a_pixels_threads_add_up,
     counts_stay_exact_when_the_details_are_full,
     only_the_chosen_kinds_are_reported,
     screening_suspects_only_frames_with_a_fault,
@@ -93,11 +95,32 @@ fn only_the_chosen_kinds_are_reported(device: &Arc<dyn Device>) {
 }
 
 fn screening_suspects_only_frames_with_a_fault(device: &Arc<dyn Device>) {
-    let options = Options { screened: Checks::FLOATS.and(Checks::MEMORY), ..OPTIONS };
+    let options = Options { screened: Checks::ALL, whole_pipeline: true, ..OPTIONS };
     let screen = |body: &str| Case { options, ..Case::new(&program("", body)) }.run(device);
     assert_eq!(screen(THREE_ROOTS).suspected, Checks::FLOATS);
     let healthy = screen(&THREE_ROOTS.replace("0f40000000", "0f00000000"));
     assert_eq!((healthy.suspected, healthy.output[1]), (Checks::NONE, 1.0));
     let overrun = screen("st.global.f32 [%in+512], %x;");
     assert_eq!((overrun.suspected, overrun.faults(), overrun.neighbour[0]), (Checks::MEMORY, vec![], 128.0));
+    assert_eq!(screen("ld.global.f32 %f1, [%in+2]; st.global.f32 [%mine], %f1;").suspected, Checks::MEMORY);
+    assert!(screen("setp.eq.u32 %p1, %i, 3; @%p1 trap;").suspected.has(Assert));
+    let long = "mov.u32 %r1, 0; again: add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 2000000; @%p1 bra again;";
+    assert!(screen(long).suspected.has(Runaway));
+}
+
+fn the_rays_of_a_pixels_threads_add_up(device: &Arc<dyn Device>) {
+    let body = format!("mov.u32 %r0, 0; mov.f32 %f1, 0f3F800000; {}", trace("%f1", "0f00000000"));
+    let ptx = program(
+        &hit_and_miss("{ .reg .b32 %all; mov.u32 %all, 0; call _optix_set_payload_types, (%all); }"),
+        &body,
+    );
+    for threads_per_pixel in [64, 5] {
+        let mapping = Mapping::Folded { threads_per_pixel };
+        let launch = Launch { size: [8 * threads_per_pixel, 1, 1], mapping, max_trace_depth: 1 };
+        let channels = Case { launch, ..Case::new(&ptx) }.run(device).capture.channels;
+        assert_eq!(
+            (&*channels[1].name, &channels[1].values),
+            ("rays", &Values::Counts(vec![threads_per_pixel; 8]))
+        );
+    }
 }

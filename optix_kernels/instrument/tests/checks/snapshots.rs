@@ -96,3 +96,11 @@ fn a_helper_that_takes_a_reference_dissolves() {
                 { .param .b64 a; st.param.b64 [a], %rd3; .param .b32 b; call (b), twice, (a); ld.param.f32 %result, [b]; }";
     insta::assert_snapshot!(before_and_after(&[], helper, body));
 }
+
+#[test]
+fn a_thread_in_doubt_skips_a_callable_together_with_its_address() {
+    let body =
+        "ld.global.u32 %r1, [%pointer]; call (%rd1), _optix_call_direct_callable, (%r1); add.u32 %r2, %r1, 1;
+                shape: .callprototype (.reg .f32 _) _ (.reg .b32 _); call (%result), %rd1, (%r2), shape;";
+    insta::assert_snapshot!(before_and_after(&[Kind::OutOfBounds], "", body));
+}

@@ -1,7 +1,7 @@
 //! Declarations of variables, registers and parameters (PTX ISA section 5.4).
 
 use super::{Parser, Result, lexer::Token};
-use crate::{Linkage, Name, Parameter, Space, Type, Variable};
+use crate::{Linkage, Name, Operand, Parameter, Space, Type, Variable};
 
 impl<'a> Parser<'a> {
     /// `.global .align 4 .b8 a[4] = {...}, b;`
@@ -97,7 +97,13 @@ impl<'a> Parser<'a> {
             self.lexer.expect(']')?;
         }
         if self.lexer.eat('=') {
-            let value = self.operand(0)?;
+            let mut value = self.operand(0)?;
+            // OptiX takes the low word of a `0d` literal that initialises an `.f32`.
+            value.for_each_leaf_mut(&mut |leaf| {
+                if let (Some(Type::F32), &Operand::F64(bits)) = (variable.ty, &*leaf) {
+                    *leaf = (f64::from_bits(bits) as f32).into();
+                }
+            });
             let mut constant = true;
             value.for_each_register(&mut |_| constant = false);
             if !constant {

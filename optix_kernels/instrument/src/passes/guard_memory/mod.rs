@@ -6,15 +6,17 @@
 //!
 //! Runs last, because it hides the program's own accesses from later passes.
 
+mod bounds;
 mod groups;
 mod origins;
 mod publish;
 mod roots;
 
 use hotpixel_overlays::Site;
-use hotpixel_ptx::{AccessKind, Instruction, MemoryAccess, Operand, RegId, Space, Statement, Type, at, op};
+use hotpixel_ptx::{AccessKind, Instruction, MemoryAccess, Operand, RegId, Space, Statement, Type, at};
 use rustc_hash::FxHashMap;
 
+use self::bounds::{LookedUp, Span, alignment, look_up, or_misaligned, start_of};
 use self::groups::{Group, Member};
 use self::origins::Object;
 pub use self::origins::{Origin, Origins};
@@ -22,10 +24,9 @@ use self::roots::Roots;
 use super::rewriter::{Rewriter, original, starts_block};
 use crate::Checks;
 use crate::analysis::Definitions;
+use crate::intrinsics::Trace;
 use crate::prepare::copy;
-use crate::record::layout::{
-    GRANULE_BYTES, HASH_MULTIPLIER, LOOKUP_OFFSET_BYTES, LOOKUP_SLOT_BITS, STACK_REACH_BYTES,
-};
+use crate::record::layout::LOOKUP_OFFSET_BYTES;
 
 /// The runtime's stand-in holds no more.
 const MAX_ACCESS_BYTES: u32 = 32;
@@ -67,7 +68,9 @@ pub fn run(rewriter: &mut Rewriter) {
                     guards.bounds.remove(&root);
                 }
             });
-        } else if starts_block(statement) {
+        }
+        // Bounds that were kept across a trace would have to be spilled.
+        if starts_block(statement) || statement.instruction().is_some_and(Trace::is_one) {
             guards.bounds.clear();
         }
     }
@@ -99,8 +102,8 @@ struct Guards<'r, 'a, 's, 'b> {
     rewriter: &'r mut Rewriter<'a, 's>,
     origins: &'b Origins<'b>,
     roots: &'b Roots,
-    /// The start and size of the allocation of each root looked up since the last label.
-    bounds: FxHashMap<RegId, [RegId; 2]>,
+    /// The allocation of each root looked up since the last label.
+    bounds: FxHashMap<RegId, LookedUp>,
     /// For the members of a group that are moved: the registers that hold their values meanwhile.
     held: FxHashMap<usize, Vec<Operand>>,
 }
@@ -141,41 +144,22 @@ impl<'b> Guards<'_, '_, '_, 'b> {
         }
     }
 
-    /// Emits the test, the detour and the accesses.
+    /// Emits the test, the accesses, and what happens instead of them if the test fails.
     fn guard(&mut self, group: &Group<'b>) {
         let access = &group[0].access;
-        let first = group.iter().map(|member| member.access.offset_bytes).min().unwrap_or_default();
-        let end = |member: &Member| {
-            member.access.offset_bytes.wrapping_sub(first) + i64::from(member.access.size_bytes)
-        };
-        let span_bytes = group.iter().map(end).max().unwrap_or_default();
         let origin = self.origins.of(access.base);
         let object = if let Origin::Object(object) = &origin { Some(object) } else { None };
-
         let base = self.rewriter.generic_address(None, access.base, 0);
-        let root = self
-            .roots
-            .of(access.base)
-            .register()
-            .filter(|&root| self.rewriter.function[root].ty.size_bytes() == 8)
-            .unwrap_or(base);
-        let outside = match (object, access.space) {
-            (Some(object), _) => self.leaves_object(object, access, base, first, span_bytes),
-            (None, space)
-                if space == Some(Space::Local)
-                    || (self.rewriter.is_optimistic() && access.kind == AccessKind::Store) =>
-            {
-                let address = self.rewriter.generic_address(access.space, access.base, first);
-                self.leaves_stack(address)
-            }
-            (None, _) => self.leaves_allocation(access, root, base, first, span_bytes),
-        };
-        let bad = self.or_misaligned(group, base, outside);
+        let is_address = |root: &RegId| self.rewriter.function[*root].ty.size_bytes() == 8;
+        let root = self.roots.of(access.base).register().filter(is_address).unwrap_or(base);
+        let span = Span::of(group, base);
+        let outside = self.test_bounds(access, object, root, span);
+        let bad = or_misaligned(self.rewriter, group, base, outside);
 
         let accesses: Vec<Instruction> = group.iter().map(|member| self.with_held_values(member)).collect();
         if self.rewriter.only_screens(Checks::MEMORY) {
             self.rewriter.suspect(Checks::MEMORY, bad);
-            return accesses.into_iter().for_each(|instruction| self.rewriter.push(instruction));
+            return self.make_harmless(accesses, group, object, span, bad);
         }
         let sites: Vec<u32> = group.iter().map(|member| self.site(member, object)).collect();
         let bypass = self.rewriter.bypass(bad, |rewriter| {
@@ -194,63 +178,75 @@ impl<'b> Guards<'_, '_, '_, 'b> {
         self.rewriter.rejoin(bypass);
     }
 
-    fn leaves_object(
-        &mut self,
-        object: &Object,
-        access: &MemoryAccess,
-        base: RegId,
-        first: i64,
-        span_bytes: i64,
-    ) -> RegId {
-        let start = start_of(self.rewriter, object, space_of(access, Some(object)));
-        let offset = self.offset(base, first, start);
-        self.rewriter.test("ge.u64", offset, (object.size_bytes - span_bytes + 1).max(0), None)
-    }
-
-    fn leaves_stack(&mut self, address: RegId) -> RegId {
-        let anchor = self.rewriter.scratch();
-        let offset = self.offset(address, STACK_REACH_BYTES, anchor);
-        self.rewriter.test("ge.u64", offset, 2 * STACK_REACH_BYTES, None)
-    }
-
-    fn leaves_allocation(
+    fn test_bounds(
         &mut self,
         access: &MemoryAccess,
+        object: Option<&Object>,
         root: RegId,
-        base: RegId,
-        first: i64,
-        span_bytes: i64,
+        span: Span,
     ) -> RegId {
-        let [start, size] = self.bounds.get(&root).copied().unwrap_or_else(|| look_up(self.rewriter, root));
-        self.bounds.insert(root, [start, size]);
-        let offset = self.offset(base, first, start);
-        let last_good = self.rewriter.compute(Type::B64, "sub.s64", [size.into(), span_bytes.into()]);
-        let outside = self.rewriter.test("lt.s64", offset, 0, None);
-        let outside = self.rewriter.test("gt.s64", offset, last_good, Some(outside));
+        if let Some(object) = object {
+            return span.leaves_object(self.rewriter, object, space_of(access, Some(object)));
+        }
+        if access.space == Some(Space::Local)
+            || (self.rewriter.is_optimistic() && access.kind == AccessKind::Store)
+        {
+            return span.leaves_stack(self.rewriter, access.space);
+        }
+        let allocation =
+            *self.bounds.entry(root).or_insert_with(|| look_up(self.rewriter, root, self.origins));
+        let outside = span.leaves_allocation(self.rewriter, allocation);
         if access.space.is_some() {
             return outside;
         }
-        let off_stack = self.leaves_stack(base);
+        let off_stack = span.leaves_stack(self.rewriter, None);
         self.rewriter.compute(Type::Pred, "and.pred", [outside.into(), off_stack.into()])
     }
 
-    /// `base + bytes - start`
-    fn offset(&mut self, base: RegId, bytes: i64, start: RegId) -> RegId {
-        let address = self.rewriter.generic_address(None, &base.into(), bytes);
-        self.rewriter.compute(Type::B64, "sub.s64", [address.into(), start.into()])
-    }
-
-    fn or_misaligned(&mut self, group: &Group, base: RegId, outside: RegId) -> RegId {
-        let widest = group.iter().map(|member| &member.access).max_by_key(|access| access.size_bytes);
-        let Some(widest) = widest.filter(|access| access.size_bytes > 1) else { return outside };
-        let low = self.rewriter.compute(Type::B32, "cvt.u32.u64", [base.into()]);
-        let rest = self.rewriter.compute(Type::B32, "and.b32", [low.into(), (widest.size_bytes - 1).into()]);
-        self.rewriter.test(
-            "ne.u32",
-            rest,
-            widest.offset_bytes.wrapping_neg().rem_euclid(widest.size_bytes.into()),
-            Some(outside),
-        )
+    /// Emits the accesses of a thread that goes on even if they are bad: stores are dropped, and loads read some
+    /// valid memory instead.
+    fn make_harmless(
+        &mut self,
+        accesses: Vec<Instruction>,
+        group: &Group,
+        object: Option<&Object>,
+        span: Span,
+        bad: RegId,
+    ) {
+        let (rewriter, access) = (&mut *self.rewriter, &group[0].access);
+        if !rewriter.screens_everything() {
+            return accesses.into_iter().for_each(|access| rewriter.push(access));
+        }
+        if access.kind == AccessKind::Store {
+            return accesses.into_iter().for_each(|store| rewriter.push(store.unless(bad)));
+        }
+        let (size_bytes, remainder) = alignment(group);
+        // The least base that is aligned, and puts the span at or after address 0.
+        let shift =
+            span.first.wrapping_neg().wrapping_add(remainder.wrapping_add(span.first).rem_euclid(size_bytes));
+        let fits = |object: &Object| {
+            i64::from(object.align_bytes) >= size_bytes
+                && shift.wrapping_add(span.first) + span.length <= object.size_bytes
+        };
+        let valid = match (access.kind, object) {
+            (AccessKind::Load, Some(object)) if fits(object) => {
+                Some(start_of(rewriter, object, space_of(access, Some(object))))
+            }
+            (AccessKind::Load, None) if access.space != Some(Space::Local) => {
+                Some(rewriter.copy_of(Type::B64, rewriter.outside.control_address + LOOKUP_OFFSET_BYTES))
+            }
+            _ => None,
+        };
+        let Some(valid) = valid else {
+            rewriter.give_up_if_in_doubt();
+            return accesses.into_iter().for_each(|access| rewriter.push(access));
+        };
+        let harmless = rewriter.generic_address(None, &valid.into(), shift);
+        let base = rewriter.compute(Type::B64, "selp.b64", [harmless.into(), span.base.into(), bad.into()]);
+        for (mut load, member) in accesses.into_iter().zip(group) {
+            load.operands[1] = at(base, member.access.offset_bytes);
+            rewriter.push(load);
+        }
     }
 
     fn with_held_values(&self, member: &Member) -> Instruction {
@@ -279,30 +275,6 @@ impl<'b> Guards<'_, '_, '_, 'b> {
 /// The space that the access's address is in: a generic access may name a variable, whose address is not generic.
 fn space_of(access: &MemoryAccess, object: Option<&Object>) -> Option<Space> {
     access.space.or(object.filter(|_| access.base.symbol().is_some()).map(|object| object.space))
-}
-
-/// The object's first address in `space`.
-fn start_of(rewriter: &mut Rewriter, object: &Object, space: Option<Space>) -> RegId {
-    let start = rewriter.compute(Type::B64, "mov.u64", [(&object.variable).into()]);
-    match space {
-        Some(_) => start,
-        None => rewriter.compute(Type::B64, &format!("cvta.{}.u64", object.space.name()), [start.into()]),
-    }
-}
-
-/// The start and size of the root's allocation; the size is 0 if the table's slot holds another.
-fn look_up(rewriter: &mut Rewriter, root: RegId) -> [RegId; 2] {
-    let low = rewriter.compute(Type::B32, "cvt.u32.u64", [root.into()]);
-    let granule = rewriter.compute(Type::B32, "and.b32", [low.into(), (-(GRANULE_BYTES as i64)).into()]);
-    let hash = rewriter.compute(Type::B32, "mul.lo.u32", [granule.into(), HASH_MULTIPLIER.into()]);
-    let slot = rewriter.compute(Type::B32, "shr.u32", [hash.into(), (32 - LOOKUP_SLOT_BITS).into()]);
-    let table = rewriter.outside.control_address + LOOKUP_OFFSET_BYTES;
-    let entry = rewriter.compute(Type::B64, "mad.wide.u32", [slot.into(), 16.into(), table.into()]);
-    let [start, size] = [(); 2].map(|()| rewriter.function.new_register(Type::B64));
-    rewriter.push(op!("ld.global.nc.v2.u64", Operand::Vector(vec![start.into(), size.into()]), at(entry, 0)));
-    let offset = rewriter.compute(Type::B64, "sub.s64", [root.into(), start.into()]);
-    let foreign = rewriter.test("gt.u64", offset, size, None);
-    [start, rewriter.compute(Type::B64, "selp.b64", [0.into(), size.into(), foreign.into()])]
 }
 
 fn access_through_runtime(

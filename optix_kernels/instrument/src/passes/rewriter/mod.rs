@@ -3,6 +3,7 @@
 //! The rare side of a check is a *detour*: a block at the end of the function that branches back. Later passes
 //! never see those blocks, and take the branch and the label for straight-line code.
 
+mod doubt;
 mod frame;
 
 use compact_str::format_compact;
@@ -13,7 +14,7 @@ use hotpixel_ptx::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::frame::Totals;
-use super::optimistic::restart_label;
+
 use crate::prepare::copy;
 use crate::record::layout::{THREAD_BYTES, control};
 use crate::sites::{Lines, Sites};
@@ -23,12 +24,15 @@ use crate::{Checks, Options, link};
 #[derive(Default)]
 pub struct Needs {
     pub kinds: u32,
+    pub thread_states: bool,
     pub contexts: bool,
     pub first_hits: bool,
     pub rays: bool,
     /// Whether any function but a ray generation program traces.
     pub nested_traces: bool,
     pub watches: Vec<Name>,
+    /// The words of the launch parameters whose allocations the host is to look up.
+    pub parameter_slots: usize,
     /// The slots of the table of published variables.
     pub variables: u32,
 }
@@ -61,12 +65,13 @@ pub struct Rewriter<'a, 's> {
     detour_count: usize,
     thread: Option<RegId>,
     has_scratch: bool,
-    suspicions: Vec<Checks>,
+
     /// Whether the body being written is the optimistic one.
     optimistic: bool,
     /// The register that holds the root of each pointer that needs one, in both bodies.
     pub root_shadows: FxHashMap<RegId, RegId>,
     totals: Totals,
+    loop_counter: Option<RegId>,
 }
 
 /// A detour that is still to be given its way back.
@@ -91,8 +96,9 @@ impl<'a, 's> Rewriter<'a, 's> {
             detour_count: 0,
             thread: None,
             has_scratch: false,
-            suspicions: Vec::new(),
+
             optimistic: false,
+            loop_counter: None,
             root_shadows: FxHashMap::default(),
             totals,
         }
@@ -115,9 +121,14 @@ impl<'a, 's> Rewriter<'a, 's> {
         passes: impl FnOnce(&mut Self) -> Result<(), E>,
     ) -> Result<Vec<Statement>, E> {
         let full = std::mem::replace(&mut self.out, body);
-        self.optimistic = true;
+        (self.optimistic, self.loop_counter) = (true, None);
+
+        let detours = std::mem::take(&mut self.detours);
         passes(self)?;
         self.optimistic = false;
+        // Its detours go with it, so that those of unreachable code can be dropped.
+        self.push(Self::exit());
+        self.out.append(&mut std::mem::replace(&mut self.detours, detours));
         Ok(std::mem::replace(&mut self.out, full))
     }
 
@@ -192,12 +203,17 @@ impl<'a, 's> Rewriter<'a, 's> {
     }
 
     /// If `when` holds, runs what `write` emits instead of the code from here to [`Self::rejoin`].
-    /// An optimistic body takes no detours, but restarts the thread.
+    /// An optimistic body, or one that screens for every kind, only doubts instead.
     pub fn bypass(&mut self, when: RegId, write: impl FnOnce(&mut Self)) -> Bypass {
-        if self.optimistic {
-            self.restart(when);
+        if self.screens_everything() {
+            self.suspect(Checks::ALL.without(Checks::FLOATS.and(Checks::MEMORY)), when);
             return Bypass(None);
         }
+        self.branch_off(when, write)
+    }
+
+    /// As [`Self::bypass`], for what is no check.
+    pub fn branch_off(&mut self, when: RegId, write: impl FnOnce(&mut Self)) -> Bypass {
         self.detour_count += 1;
         let [start, back] = [COLD, BACK].map(|name| format_compact!("{name}{}", self.detour_count));
         self.push(op!("bra", &start).when(when));
@@ -210,31 +226,6 @@ impl<'a, 's> Rewriter<'a, 's> {
 
     pub fn rejoin(&mut self, bypass: Bypass) {
         self.out.extend(bypass.0.map(Statement::Label));
-    }
-
-    pub fn only_screens(&self, kinds: Checks) -> bool {
-        self.optimistic || self.outside.options.screened.has_any(kinds)
-    }
-
-    /// If `when` holds, notes that the frame may have a fault of these kinds, and returns.
-    pub fn suspect(&mut self, kinds: Checks, when: RegId) {
-        if self.optimistic {
-            return self.restart(when);
-        }
-        let label = format_compact!("{COLD}_suspect{}", kinds.bits());
-        self.push(op!("bra", &label).when(when));
-        if !self.suspicions.contains(&kinds) {
-            self.suspicions.push(kinds);
-            let hot = std::mem::replace(&mut self.out, vec![Statement::Label(label)]);
-            let block = self.copy_of(Type::B64, self.outside.control_address);
-            self.push(op!("red.global.or.b32", at(block, control::SUSPECTED as i64), kinds.bits()));
-            self.push(Self::exit());
-            self.detours.append(&mut std::mem::replace(&mut self.out, hot));
-        }
-    }
-
-    pub fn restart(&mut self, when: RegId) {
-        self.push(op!("bra", &restart_label()).when(when));
     }
 
     /// Calls `hotpixel_NAME` of the runtime, with the thread's number after the arguments if it takes one.
@@ -279,6 +270,7 @@ impl<'a, 's> Rewriter<'a, 's> {
     }
 
     pub fn thread_state(&mut self) -> RegId {
+        self.outside.needs.thread_states = true;
         self.element(control::THREADS, THREAD_BYTES)
     }
 
