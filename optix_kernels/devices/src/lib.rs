@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use device::*;
 pub use error::{Error, Result};
 pub use memory::{Buffer, Memory};
-pub use optix::{OptixDevice, OptixInfo};
+pub use optix::{DriverInfo, OptixDevice, OptixInfo};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Choice {
