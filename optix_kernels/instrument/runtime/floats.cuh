@@ -29,6 +29,11 @@ __device__ __forceinline__ u64 note_header(u32 site, u32 inf_site, u32 bits, u32
     return u64(signature(thread) >> 9) << 41 | u64(bits >> 31) << 40 | u64(inf_site) << 20 | site;
 }
 
+__device__ __forceinline__ void write_note(u32 site, u64 header, u64 a, u64 b, u64 c, u32 thread) {
+    Context context = context_of(thread);
+    note_of(site, thread) = {header, {a, b, c}, context.object, context.primitive};
+}
+
 // The tag of a result, given the greatest tag of its operands. `bits` is the result as a float.
 __device__ __forceinline__ u32 originate(u32 site, u32 bits, u32 inherited, double a, double b, double c,
                                          u32 thread) {
@@ -37,9 +42,8 @@ __device__ __forceinline__ u32 originate(u32 site, u32 bits, u32 inherited, doub
     bool is_nan = magnitude > MADE_INF;
     u32 made = is_nan ? MADE_NAN : MADE_INF;
     if ((inherited & ~SITE) == (is_nan ? COPIED_NAN : COPIED_INF)) return made | earlier;
-    note_of(site, thread) = {note_header(site, is_nan ? earlier : 0, bits, thread),
-                             {u64(__double_as_longlong(a)), u64(__double_as_longlong(b)),
-                              u64(__double_as_longlong(c))}};
+    write_note(site, note_header(site, is_nan ? earlier : 0, bits, thread), __double_as_longlong(a),
+               __double_as_longlong(b), __double_as_longlong(c), thread);
     return made | site;
 }
 
@@ -93,7 +97,7 @@ RUNTIME u32 hotpixel_arrive(u32 site, u32 bits, u64 address, u32 flags, u64 loca
         return copied | first_site;
     }
     if (!(flags & IS_FLOAT)) return CLEAN;
-    note_of(site, thread) = {note_header(site, 0, bits, thread), {bits, address}};
+    write_note(site, note_header(site, 0, bits, thread), bits, address, 0, thread);
     return copied | site;
 }
 
@@ -102,7 +106,11 @@ __device__ __forceinline__ void escape(u32 site, u32 kind, u64 address, u32 thre
     if (!detail) return;
     Note note = note_of(site, thread);
     u64 identity = ~0ull << 41 | SITE;
-    if ((note.header & identity) == note_header(site, 0, 0, thread)) detail->form = FLOAT;
+    if ((note.header & identity) == note_header(site, 0, 0, thread)) {
+        detail->form = FLOAT;
+        detail->object = note.object;
+        detail->primitive = note.primitive;
+    }
     detail->is_nan = kind == NAN_;
     detail->words[0] = note.header;
     for (int i = 0; i < 3; i++) detail->words[i + 1] = note.values[i];

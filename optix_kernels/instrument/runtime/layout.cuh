@@ -60,6 +60,7 @@ struct Context {
 //   values:  the operands as doubles; for a load, the value and its address
 struct Note {
     u64 header, values[3];
+    u32 object, primitive;  // the path may have gone on by the time that the value escapes
 };
 
 // The tag of a value that went to the stack, a payload or a call, and could not take the tag with it.
@@ -102,7 +103,7 @@ struct Control {
 
 static_assert(sizeof(Sighting) == 20 && sizeof(Detail) == 72 && sizeof(Pixel) == 16, "");
 static_assert(sizeof(FirstHit) == 36 && sizeof(Thread) == 16 && sizeof(Context) == 16, "");
-static_assert(sizeof(Scratch) == 352 && sizeof(Control) == 440, "");
+static_assert(sizeof(Scratch) == 416 && sizeof(Control) == 440, "");
 
 // The linker puts the control block's address in place of the symbol.
 __device__ __forceinline__ Control& control() {
@@ -120,6 +121,10 @@ __device__ __forceinline__ bool is_near(u64 address, const void* local) {
 
 __device__ __forceinline__ Scratch& scratch_of(u32 thread) {
     return control().scratch[thread & control().scratch_mask];
+}
+
+__device__ __forceinline__ Context context_of(u32 thread) {
+    return control().contexts ? control().contexts[thread] : Context{~0u, ~0u, ~0u};
 }
 
 // A thread outside the frame, or of a launch with no mapping, gets the extra pixel after the last.

@@ -45,7 +45,7 @@ RUNTIME Detail* hotpixel_count(u32 site, u32 kind, u32 thread) {
     if (*(volatile u32*)&c.detail_count >= c.detail_capacity >> !first_of_kind) return nullptr;
     u32 index = atomicAdd(&c.detail_count, 1);
     if (index >= c.detail_capacity) return nullptr;
-    Context context = c.contexts ? c.contexts[thread] : Context{~0u, ~0u, ~0u};
+    Context context = context_of(thread);
     c.details[index] = {site, NOTHING, c.launch, thread, context.sample, context.object, context.primitive};
     all[mine - 1].detail = index + 1;
     return &c.details[index];

@@ -43,6 +43,10 @@ enum Effect {
 
 /// Returns the optimistic body, still without checks, and labels the places where the full one takes over.
 pub fn split(rewriter: &mut Rewriter) -> Option<Vec<Statement>> {
+    // An exception ends its thread, so nobody would be left to restart it.
+    if rewriter.function.name.starts_with("__exception__") {
+        return None;
+    }
     let mut body = rewriter.take_body();
     let mut effects = find_effects(rewriter, &body);
     let mut handovers = FxHashMap::default();

@@ -16,7 +16,7 @@ use bytemuck::{Pod, Zeroable};
 pub const MAX_WATCHES: usize = 32;
 pub const THREAD_BYTES: u64 = 16;
 pub const CONTEXT_BYTES: u64 = 16;
-pub const SCRATCH_BYTES: u64 = 352;
+pub const SCRATCH_BYTES: u64 = 416;
 pub const STACK_REACH_BYTES: i64 = 256 << 10;
 
 pub const PARAMETER_OFFSET_BYTES: u64 = 512;

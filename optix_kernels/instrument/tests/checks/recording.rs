@@ -26,6 +26,7 @@ pub const MARKERS: &str = "
     //hotpixel marker.first_hit 4, %i, 2, %x, %x, %x, 0f3F000000, %x;
     //hotpixel marker.watch \"x\", %x;
     //hotpixel marker.assert %r1, \"i != 3\";
+    //hotpixel marker.hit 5, 0;
     //hotpixel marker.radiance %f1, %f1, %f1, %i;";
 
 fn markers_fill_channels_and_name_what_a_fault_was_found_on(device: &Arc<dyn Device>) {
@@ -38,8 +39,9 @@ fn markers_fill_channels_and_name_what_a_fault_was_found_on(device: &Arc<dyn Dev
     assert_eq!((evidence.launch, evidence.sample, evidence.object, evidence.primitive), (0, 6, 4, 3));
     assert_eq!(outcome.capture.findings.sites[evidence.site as usize].subject, "i != 3");
 
-    let channel =
-        |name: &str| &outcome.capture.channels.iter().find(|channel| channel.name == name).unwrap().values;
+    assert_eq!(outcome.evidence(Nan).object, 4, "where it was made, not where it escaped");
+
+    let channel = |name: &str| &outcome.capture.channels.iter().find(|channel| channel.name == name).unwrap().values;
     assert_eq!(channel("depth"), &Values::Counts((0..8).collect()));
     assert_eq!(channel("primitive"), &Values::Ids((0..8).collect()));
     assert_eq!(channel("uv"), &Values::Pairs((0..8).map(|x| [0.5, x as f32]).collect()));
