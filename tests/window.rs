@@ -1,4 +1,4 @@
-//! The real window, on the X display that `xvfb-run` gives. xdotool works it and ImageMagick reads it.
+//! The real window, on the X display that `xvfb-run -s -noreset` gives. xdotool works it and ImageMagick reads it.
 
 mod common;
 
@@ -51,6 +51,7 @@ impl Window {
         let mut window = Self { process: command.spawn().unwrap(), id: String::new() };
         let pid = window.process.id().to_string();
         wait_until("a window titled hotpixel is open", || {
+            assert_eq!(window.process.try_wait().unwrap(), None, "hotpixel ended without a window");
             let found = output_of(
                 "xdotool",
                 &["search", "--all", "--onlyvisible", "--pid", &pid, "--name", "hotpixel"],

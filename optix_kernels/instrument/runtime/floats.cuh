@@ -4,14 +4,15 @@
 #include "record.cuh"
 
 constexpr u32 CLEAN = 0x7f000000, COPIED_INF = 0x7f400000, COPIED_NAN = 0x7f500000;
-constexpr u32 MADE_INF = 0x7f800000, MADE_NAN = 0xffd00000, SITE = 0xfffff;
-constexpr u32 DELIBERATE_INF = MADE_INF;
+constexpr u32 DELIBERATE_INF = 0x7f800000, MADE_INF = 0x7f900000, MADE_NAN = 0xffd00000;
+constexpr u32 SITE = 0xfffff, INF_BITS = 0x7f800000;
 
 // Flags of hotpixel_arrive and hotpixel_leave.
 constexpr u32 PRIVATE = 1;        // the stack, a payload or a call
 constexpr u32 GENERIC = 2;        // the address tells whether it is the stack
 constexpr u32 IS_FLOAT = 4;       // the code treats the value as a float
 constexpr u32 COPIES_COUNT = 8;   // the place is one where even copied bits are a fault
+constexpr u32 CONSTANTS_COUNT = 16;  // and so is a deliberate Inf
 
 __device__ __forceinline__ bool is_nan_tag(u32 tag) {
     return (tag & ~SITE) == COPIED_NAN || tag >= MADE_NAN;
@@ -38,8 +39,8 @@ __device__ __forceinline__ void write_note(u32 site, u64 header, u64 a, u64 b, u
 __device__ __forceinline__ u32 originate(u32 site, u32 bits, u32 inherited, double a, double b, double c,
                                          u32 thread) {
     u32 magnitude = bits & 0x7fffffff, earlier = inherited & SITE;
-    if (magnitude < MADE_INF || magnitude <= inherited) return inherited;
-    bool is_nan = magnitude > MADE_INF;
+    if (magnitude < INF_BITS || magnitude <= inherited) return inherited;
+    bool is_nan = magnitude > INF_BITS;
     u32 made = is_nan ? MADE_NAN : MADE_INF;
     if ((inherited & ~SITE) == (is_nan ? COPIED_NAN : COPIED_INF)) return made | earlier;
     write_note(site, note_header(site, is_nan ? earlier : 0, bits, thread), __double_as_longlong(a),
@@ -78,8 +79,8 @@ __device__ __forceinline__ u32 site_stored_near(u64 address, u32 kind, u32 threa
 // The tag of a value that a load, a call or a payload brought in.
 RUNTIME u32 hotpixel_arrive(u32 site, u32 bits, u64 address, u32 flags, u64 local, u32 thread) {
     u32 magnitude = bits & 0x7fffffff;
-    if (magnitude < MADE_INF) return CLEAN;
-    bool is_nan = magnitude > MADE_INF;
+    if (magnitude < INF_BITS) return CLEAN;
+    bool is_nan = magnitude > INF_BITS;
     bool is_boxed = (bits & ~SITE) == MADE_NAN && (bits & SITE) - 1 < control().site_count - 1;
     u32 copied = is_nan ? COPIED_NAN : COPIED_INF;
     if (is_private(flags, address, local)) {
@@ -125,13 +126,15 @@ RUNTIME void hotpixel_leave(u32 tag, u32 second, u32 third, u32 fourth, u64 addr
 #pragma unroll 1
     for (int lane = 0; lane < 4; lane++) {
         u32 site = tag & SITE, kind = is_nan_tag(tag) ? NAN_ : INF;
+        bool is_deliberate = (tag & ~SITE) == DELIBERATE_INF;
+        bool is_fault = is_deliberate ? flags & CONSTANTS_COUNT : tag >= MADE_INF || flags & COPIES_COUNT;
         if (stays_private && tag > CLEAN) {
             parcel_at(address, thread) = {signature(thread) + u32(address), tag};
-            if (site) {
+            if (!is_deliberate) {
                 scratch_of(thread).last_parcel_tags[kind == NAN_] = tag;
                 control().threads[thread].carried |= 1 << (kind == NAN_);
             }
-        } else if (site && site < control().site_count && (tag > MADE_INF || flags & COPIES_COUNT)) {
+        } else if (tag > CLEAN && site && site < control().site_count && is_fault) {
             // The lanes of one vector mostly share a fault, which is one event.
             u32 key = place_and_kind(site, kind);
             if (key != counted && key != counted_before) {

@@ -108,3 +108,9 @@ HOTPIXEL_FUNCTION float length(float4 a) { return sqrtf(dot(a, a)); }
 HOTPIXEL_FUNCTION float2 normalize(float2 a) { return a / length(a); }
 HOTPIXEL_FUNCTION float3 normalize(float3 a) { return a / length(a); }
 HOTPIXEL_FUNCTION float4 normalize(float4 a) { return a / length(a); }
+
+// nvcc has these without an #include, and NVRTC does not.
+#ifndef INFINITY
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fffffff)
+#endif

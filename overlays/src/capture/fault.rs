@@ -117,10 +117,18 @@ pub enum Observed {
         inf_site: Option<u32>,
     },
     /// A load brought in a non-finite value.
-    Loaded { value: f64, access: Access },
+    Loaded {
+        value: f64,
+        access: Access,
+    },
     /// An access was out of bounds or misaligned.
     Access(Access),
-    Ray { origin: [f32; 3], direction: [f32; 3], tmin: f32, tmax: f32 },
+    Ray {
+        origin: [f32; 3],
+        direction: [f32; 3],
+        tmin: f32,
+        tmax: f32,
+    },
     /// The declared trace depth, or the loop budget, that was exceeded.
     Limit(u64),
     /// An assertion or a trap; or values that were not kept.

@@ -70,7 +70,7 @@ fn origin_of_inf(site: &Site) -> String {
         _ if !site.subject.is_empty() => &site.subject,
         "load" => "a load",
         "texture" => "a texture",
-        "constant" => "a maths function",
+        "constant" => "a constant",
         "div" | "rcp" => "a division",
         "mul" => "a multiplication",
         "add" => "an addition",
@@ -93,14 +93,10 @@ fn computed(site: &Site, result: f64, operands: &[f64]) -> String {
         ("rcp", [a]) => format!("1 / {a}"),
         ("fma" | "mad", [a, b, c]) => format!("{a} × {b} + {c}"),
         ("cvt", [a]) => format!("{a} converted to a narrower float"),
-        // An infinite constant of the user's own is no fault, so this one is a library's.
-        ("constant", _) if result.is_infinite() => {
-            return format!("a maths function {cause}, and gave {shown}");
+        ("constant", _) if site.subject.is_empty() => {
+            return format!("this line gives a constant {shown}, as maths functions do outside their domain");
         }
-        ("constant", _) => {
-            return "this line gives a constant NaN, as maths functions do outside their domain".to_owned();
-        }
-        ("store" | "atomic", []) => "the value stored here".to_owned(),
+        ("constant", _) => return format!("{} {cause}, and gave {shown}", site.subject),
         (operation, []) => format!("the result of {operation}"),
         (operation, operands) => format!("{operation}({})", operands.join(", ")),
     };

@@ -42,7 +42,11 @@ fn values_from_inside_a_maths_function_do_not_pass_for_the_users() {
         "a maths function got an argument outside its domain (inside it, rsqrt(-0.5) is NaN)"
     );
     assert_eq!(
-        sentence(site("constant", 0, 1), None, made(f64::NEG_INFINITY)),
+        sentence(
+            Site { subject: "a maths function".into(), ..site("constant", 0, 1) },
+            None,
+            made(f64::NEG_INFINITY)
+        ),
         "a maths function overflowed or hit a pole, and gave -inf"
     );
 }

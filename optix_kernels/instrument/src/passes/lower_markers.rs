@@ -19,11 +19,13 @@ use super::rewriter::Rewriter;
 use crate::record::layout::{CONTEXT_BYTES, MAX_WATCHES, context, control, thread};
 use crate::{Error, Result};
 
+pub const RADIANCE: &str = "marker.radiance";
+
 /// The operands of a marker that are floats.
 pub fn floats(marker: &Instruction) -> &[Operand] {
     match (marker.mnemonic.as_str(), marker.operands.as_slice()) {
         ("marker.first_hit", [_, _, _, floats @ ..])
-        | ("marker.radiance", [floats @ .., _])
+        | (RADIANCE, [floats @ .., _])
         | ("marker.watch", [_, floats @ ..]) => floats,
         _ => &[],
     }

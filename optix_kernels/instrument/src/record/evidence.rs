@@ -33,7 +33,9 @@ impl EvidenceLog {
                 let value = f32::from_bits(second as u32).into();
                 Observed::Loaded { value, access: self.access([third, 4, third, 0, 0], allocations) }
             }
-            (form::FLOAT, _) => {
+            // A constant leaves no note, and needs none.
+            (form::FLOAT, _) | (_, "constant") => {
+                let first = if detail.form == form::FLOAT { first } else { 0 };
                 let magnitude = if detail.is_nan == 0 { f64::INFINITY } else { f64::NAN };
                 let inf_site = (first >> 20) as u32 % MAX_SITES as u32;
                 Observed::Computed {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hotpixel_devices::Device;
 use hotpixel_instrument::{Checks, Launch, Mapping, Options};
-use hotpixel_overlays::{Kind::*, Values};
+use hotpixel_overlays::{Kind::*, Observed, Values};
 
 use crate::floats::THREE_ROOTS;
 use crate::harness::{Case, OPTIONS, program};
@@ -16,6 +16,7 @@ crate::on_both_devices!(
     the_rays_of_a_pixels_threads_add_up,
     counts_stay_exact_when_the_details_are_full,
     only_the_chosen_kinds_are_reported,
+    a_deliberate_inf_is_a_fault_only_as_radiance,
     screening_suspects_only_frames_with_a_fault,
 );
 
@@ -41,7 +42,8 @@ fn markers_fill_channels_and_name_what_a_fault_was_found_on(device: &Arc<dyn Dev
 
     assert_eq!(outcome.evidence(Nan).object, 4, "where it was made, not where it escaped");
 
-    let channel = |name: &str| &outcome.capture.channels.iter().find(|channel| channel.name == name).unwrap().values;
+    let channel =
+        |name: &str| &outcome.capture.channels.iter().find(|channel| channel.name == name).unwrap().values;
     assert_eq!(channel("depth"), &Values::Counts((0..8).collect()));
     assert_eq!(channel("primitive"), &Values::Ids((0..8).collect()));
     assert_eq!(channel("uv"), &Values::Pairs((0..8).map(|x| [0.5, x as f32]).collect()));
@@ -125,4 +127,19 @@ fn the_rays_of_a_pixels_threads_add_up(device: &Arc<dyn Device>) {
             ("rays", &Values::Counts(vec![threads_per_pixel; 8]))
         );
     }
+}
+
+fn a_deliberate_inf_is_a_fault_only_as_radiance(device: &Arc<dyn Device>) {
+    let infinite =
+        "setp.lt.u32 %p1, %i, 3; selp.f32 %f1, 0f7F800000, %x, %p1;\n mul.f32 %f2, %f1, 0f40000000;";
+    let outcome = |marker: &str| {
+        Case::new(&program("", &format!("{infinite}\n//hotpixel marker.{marker};"))).run(device)
+    };
+    assert_eq!(outcome("watch \"tmax\", %f2").faults(), []);
+    let radiance = outcome("radiance %x, %f2, %x, 1");
+    assert_eq!(radiance.faults(), [(Inf, 1, 3)]);
+    assert!(matches!(
+        radiance.observed(Inf),
+        Observed::Computed { result: f64::INFINITY, inf_site: None, .. }
+    ));
 }

@@ -11,10 +11,11 @@ use super::Tracker;
 use super::plan::registers;
 use super::results::{place_flags, stack_anchor};
 use super::rules::{Departure, Place, Rule, departures};
-use super::tag::{CLEAN, COPIES_COUNT, MADE_NAN};
+use super::tag::{CLEAN, CONSTANTS_COUNT, COPIES_COUNT, MADE_NAN};
 use super::tags::{Set, Word, union};
 use crate::intrinsics::Trace;
 use crate::passes::Rewriter;
+use crate::passes::lower_markers::RADIANCE;
 
 /// How many tags `hotpixel_leave` takes.
 const LANES: usize = 4;
@@ -110,7 +111,12 @@ impl Tracker<'_, '_, '_, '_> {
         if matches!(to, Place::Ray) && tags.iter().any(|tag| !tag.is_empty()) {
             self.ignore_if_masked(instruction, &mut tags);
         }
-        self.report(tags, to, if copies_count { COPIES_COUNT } else { 0 }, &boxes);
+        let flags = match (instruction.mnemonic == RADIANCE, copies_count) {
+            (true, _) => COPIES_COUNT | CONSTANTS_COUNT,
+            (_, true) => COPIES_COUNT,
+            _ => 0,
+        };
+        self.report(tags, to, flags, &boxes);
     }
 
     /// Branch-free code switches a lane off by the ray's mask, and leaves garbage in the ray.

@@ -15,6 +15,8 @@ use crate::passes::rewriter::original;
 use crate::sites::Lines;
 
 const MIN_TERMS: usize = 5;
+/// Exponentials let the hardware stand in for most of a polynomial.
+const EX2_TERMS: usize = 3;
 /// With no line table, code counts as part of the function up to so many PTX lines after its polynomial.
 const REACH_LINES: u32 = 40;
 
@@ -28,14 +30,18 @@ impl MathsFunctions {
     pub fn new(body: &[Statement], definitions: &Definitions, lines: &Lines) -> Self {
         let mut terms_at = FxHashMap::default();
         let mut unplaced: Vec<u32> = Vec::new();
-        for instruction in
-            body.iter().filter_map(original).filter(|instruction| instruction.opcode() == "fma")
-        {
-            if instruction.operands.last().and_then(|addend| definitions.constant(addend)).is_some() {
-                match key(instruction, lines) {
-                    Some(key) => *terms_at.entry(key).or_default() += 1,
-                    None => unplaced.push(instruction.line),
-                }
+        for instruction in body.iter().filter_map(original) {
+            let terms = match instruction.opcode() {
+                "fma" => usize::from(
+                    instruction.sources().iter().any(|operand| definitions.constant(operand).is_some()),
+                ),
+                "ex2" => EX2_TERMS,
+                _ => 0,
+            };
+            match (terms > 0).then(|| key(instruction, lines)) {
+                Some(Some(key)) => *terms_at.entry(key).or_default() += terms,
+                Some(None) => unplaced.extend(std::iter::repeat_n(instruction.line, terms)),
+                None => {}
             }
         }
         unplaced.sort_unstable();

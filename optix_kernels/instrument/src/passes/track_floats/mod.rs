@@ -18,6 +18,7 @@ mod tag;
 mod tags;
 mod values;
 
+use hotpixel_overlays::Site;
 use hotpixel_ptx::{Instruction, Operand, RegId, Statement, Type};
 use rustc_hash::FxHashMap;
 
@@ -81,6 +82,10 @@ struct Tracker<'r, 'a, 's, 'b> {
 
 impl<'b> Tracker<'_, '_, '_, 'b> {
     fn instruction(&mut self, instruction: &'b Instruction) {
+        // A marker changes what a note says its value was found on, and across a call the operands would be spilled.
+        if matches!(instruction.opcode(), "marker" | "call") {
+            self.tags.branch(self.rewriter);
+        }
         let departing = self.depart(instruction);
         let hidden = self.clamps.hidden_operands(instruction, self.rewriter.function);
         let hidden = hidden.into_iter().map(|operand| self.tag_if_nan(operand, instruction)).collect();
@@ -121,15 +126,29 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
 
     /// Compilers share constants between lines, so a constant's site is the instruction that uses it.
     fn constant_tag(&mut self, class: NonFinite, reader: &Instruction) -> u32 {
+        // The compiler may move a function's last select to the line that uses the result, but not its condition.
+        let condition = reader
+            .sources()
+            .get(2)
+            .filter(|_| reader.opcode() == "selp")
+            .and_then(|p| self.definitions.source(p));
+        let lines = &self.rewriter.outside.lines;
+        let in_maths =
+            [condition, Some(reader)].into_iter().flatten().find(|i| self.maths.around(i, lines).is_some());
         let state = match class {
-            NonFinite::Inf if self.maths.around(reader, &self.rewriter.outside.lines).is_none() => {
-                return tag::DELIBERATE_INF;
-            }
+            NonFinite::Inf if in_maths.is_none() => tag::DELIBERATE_INF,
             NonFinite::Inf => tag::MADE_INF,
             NonFinite::Nan => tag::MADE_NAN,
             NonFinite::OddNan => tag::COPIED_NAN,
         };
-        state | self.rewriter.plain_site(reader, "constant")
+        state | self.float_site(in_maths.unwrap_or(reader), "constant", 0)
+    }
+
+    fn float_site(&mut self, instruction: &Instruction, operation: &str, operands: usize) -> u32 {
+        let in_maths = self.maths.around(instruction, &self.rewriter.outside.lines);
+        let subject = in_maths.map_or("", |_| "a maths function").into();
+        let site = Site { operation: operation.into(), operands: operands as u8, subject, ..Site::default() };
+        self.rewriter.site(instruction, site)
     }
 
     fn tag_if_nan(&mut self, operand: RegId, reader: &Instruction) -> RegId {

@@ -1,6 +1,5 @@
 //! The tag of each instruction's result.
 
-use hotpixel_overlays::Site;
 use hotpixel_ptx::{Instruction, Operand, RegId, Space, Type};
 
 use super::Tracker;
@@ -117,7 +116,7 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         {
             // `powf(0, -1)` makes its Inf by flipping the exponent of a zero.
             let inherited = self.cleared_if_finite(result, inherited);
-            let site = self.rewriter.plain_site(instruction, "constant");
+            let site = self.float_site(instruction, "constant", 0);
             return self.test_result(site, result, Vec::new(), None, &inherited);
         }
         self.cleared_if_finite(result, inherited)
@@ -141,11 +140,7 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         let inherited =
             if effect == Effect::Hiding { self.cleared_if_finite(result, inherited) } else { inherited };
         let operands = &operands[..operands.len().min(3)];
-        let in_maths = self.maths.around(instruction, &self.rewriter.outside.lines);
-        let subject = in_maths.map_or("", |_| "a maths function").into();
-        let (operation, operands_shown) = (instruction.opcode().into(), operands.len() as u8);
-        let site = Site { operation, operands: operands_shown, subject, ..Site::default() };
-        let site = self.rewriter.site(instruction, site);
+        let site = self.float_site(instruction, instruction.opcode(), operands.len());
         self.test_result(site, result, operands.to_vec(), instruction.ty(), &inherited)
     }
 

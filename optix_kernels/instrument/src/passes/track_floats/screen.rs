@@ -11,6 +11,7 @@ use super::values::{as_singles, magnitudes};
 use crate::Checks;
 use crate::analysis::Definitions;
 use crate::intrinsics::Trace;
+use crate::passes::lower_markers::RADIANCE;
 use crate::passes::rewriter::{Rewriter, original};
 
 /// Comparisons of a magnitude with that of Inf.
@@ -69,7 +70,8 @@ fn leaving(
         };
         for (index, value) in departure.values.iter().enumerate() {
             let matters = match definitions.constant(value) {
-                Some(literal) => non_finite(literal, 0).is_some_and(|class| class != NonFinite::Inf),
+                Some(literal) => non_finite(literal, 0)
+                    .is_some_and(|class| class != NonFinite::Inf || instruction.mnemonic == RADIANCE),
                 None => value.register().is_some_and(is_suspect),
             };
             let is_tmax = matches!(departure.to, Place::Ray) && index == Trace::TMAX;

@@ -4,8 +4,8 @@
 //! 0x7f000000          CLEAN           finite
 //! 0x7f400000 | site   COPIED_INF      loaded like this; a fault only once it is computed with
 //! 0x7f500000 | site   COPIED_NAN
-//! 0x7f800000          DELIBERATE_INF  from a constant; never a fault
-//! 0x7f800000 | site   MADE_INF
+//! 0x7f800000 | site   DELIBERATE_INF  from a constant; a fault only in a sample's radiance
+//! 0x7f900000 | site   MADE_INF
 //! 0xffd00000 | site   MADE_NAN
 //! ```
 //!
@@ -17,8 +17,8 @@
 
 pub const CLEAN: u32 = 0x7f00_0000;
 pub const COPIED_NAN: u32 = 0x7f50_0000;
-pub const MADE_INF: u32 = 0x7f80_0000;
-pub const DELIBERATE_INF: u32 = MADE_INF;
+pub const DELIBERATE_INF: u32 = 0x7f80_0000;
+pub const MADE_INF: u32 = 0x7f90_0000;
 pub const MADE_NAN: u32 = 0xffd0_0000;
 
 // The flags of `hotpixel_arrive` and `hotpixel_leave`; `runtime/floats.cuh` explains them.
@@ -26,3 +26,4 @@ pub const PRIVATE: u32 = 1;
 pub const GENERIC: u32 = 2;
 pub const IS_FLOAT: u32 = 4;
 pub const COPIES_COUNT: u32 = 8;
+pub const CONSTANTS_COUNT: u32 = 16;

@@ -13,6 +13,10 @@ CASE(library_functions) {
     out[64] = float(log(double(x)));         // inf 1
     out[72] = float(acos(x * 0.25));         // nan 3
     out[80] = atanhf(x * 0.125f + 0.125f);   // inf 1
+    out[96] = sinhf(x * 14.0f);              // inf 1
+    out[104] = coshf(x * 14.0f);             // inf 1
+    float decades = log10f(x * 0.3f);        // inf 1
+    out[112] = -decades;
     out[88] = 1e38f * x;                     // inf 4
 }
 
