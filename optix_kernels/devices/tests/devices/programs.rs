@@ -70,7 +70,7 @@ fn a_cold_call_leaves_registers_alone(device: &dyn Device) {
 
 fn variables_start_with_their_initialisers(device: &dyn Device) {
     let items = ".global .align 4 .u32 grid[4] = {1, 2, 3, 4};
-        .const .align 4 .f32 half = 0.5;
+        .const .align 4 .f32 half = 0f3F000000;
         .global .align 4 .b8 bytes[8] = {1, 1};
         .global .align 8 .u64 pointers[2] = {generic(grid), generic(bytes)};";
     let raygen = "ld.global.u64 %rd0, [pointers]; ld.u32 %r0, [%rd0+8]; ld.const.u32 %r1, [half];

@@ -3,7 +3,7 @@
 //! Such a thread computes with garbage. Its accesses are guarded and its loops end; this pass sees to the rest:
 //! traces, calls, textures and indexed branches. Runs last, and only where everything is screened.
 
-use hotpixel_ptx::{Instruction, Operand, RegId, Space, Statement, Type};
+use hotpixel_ptx::{Instruction, Operand, Space, Statement, Type};
 
 use super::rewriter::{Rewriter, original};
 use crate::analysis::Definitions;
@@ -21,21 +21,17 @@ pub fn run(rewriter: &mut Rewriter) {
             rewriter.push(first.clone());
             continue;
         };
-        let trace = Trace::of(instruction, &definitions);
-        let is_risky = statements.len() > 1 || trace.is_some() || is_risky(instruction, &definitions);
-        match (is_risky.then(|| rewriter.in_doubt()).flatten(), trace) {
-            (Some(in_doubt), Some(trace)) => {
-                trace_safely(rewriter, instruction, &trace, in_doubt, &definitions)
-            }
-            (Some(in_doubt), None) => skip(rewriter, statements, in_doubt),
-            (None, _) => {
-                let leaves =
-                    matches!(instruction.opcode(), "ret" | "exit" | "brx") || never_returns(instruction);
-                if leaves || finds_callable(instruction) {
-                    rewriter.give_up_if_in_doubt();
-                }
-                statements.iter().for_each(|statement| rewriter.push(statement.clone()));
-            }
+        if statements.len() > 1 {
+            skip_callable(rewriter, statements, &definitions);
+        } else if let Some(trace) = Trace::of(instruction, &definitions) {
+            trace_safely(rewriter, instruction, &trace, &definitions);
+        } else if finds_callable(instruction) || leaves(instruction) {
+            rewriter.give_up_if_in_doubt();
+            rewriter.push(first.clone());
+        } else if is_risky(instruction, &definitions) {
+            skip(rewriter, &[instruction]);
+        } else {
+            rewriter.push(first.clone());
         }
     }
 }
@@ -44,22 +40,35 @@ fn finds_callable(instruction: &Instruction) -> bool {
     matches!(instruction.callee(), Some("_optix_call_direct_callable" | "_optix_call_continuation_callable"))
 }
 
-/// OptiX's compiler crashes if a callable's address does not go straight to its call (driver 580). So the two are
-/// skipped together, with the arithmetic between them.
+/// The statements from the look-up of a callable to its call, if there is only arithmetic between them.
 fn length_of_callable_call(statements: &[Statement], definitions: &Definitions) -> Option<usize> {
-    let address =
-        original(&statements[0]).filter(|first| finds_callable(first))?.destination()?.elements().first()?;
-    let is_arithmetic = |statement: &&Statement| {
-        statement.instruction().is_some_and(|next| {
-            next.has_destination() && next.opcode() != "call" && !is_risky(next, definitions)
-        })
+    let lookup = original(&statements[0]).filter(|first| finds_callable(first))?.call()?;
+    lookup.arguments.first()?.register().filter(|&index| !definitions.varies(index))?;
+    let is_arithmetic = |next: &Instruction| {
+        next.has_destination() && next.opcode() != "call" && !is_risky(next, definitions)
     };
-    let call = 1 + statements[1..].iter().take_while(is_arithmetic).count();
-    (definitions.original(original(statements.get(call)?)?.call()?.callee) == address).then_some(call + 1)
+    let call =
+        1 + statements[1..].iter().take_while(|next| next.instruction().is_some_and(is_arithmetic)).count();
+    let callee = original(statements.get(call)?)?.call()?.callee;
+    (Some(definitions.original(callee)) == lookup.results.first()).then_some(call + 1)
 }
 
-fn never_returns(instruction: &Instruction) -> bool {
-    matches!(instruction.callee(), Some("_optix_ignore_intersection" | "_optix_terminate_ray"))
+/// OptiX's compiler crashes if a callable's address does not go straight to its call (driver 580), so the two are
+/// skipped together. The arithmetic between them goes first: it may define a constant that has to stay one.
+fn skip_callable(rewriter: &mut Rewriter, statements: &[Statement], definitions: &Definitions) {
+    let all: Vec<&Instruction> = statements.iter().filter_map(Statement::instruction).collect();
+    let address = all[0].destination().and_then(|results| results.elements().first());
+    let (calling, arithmetic): (Vec<&Instruction>, _) = all.iter().partition(|instruction| {
+        instruction.opcode() == "call"
+            || instruction.destination().map(|result| definitions.original(result)) == address
+    });
+    arithmetic.into_iter().for_each(|instruction| rewriter.push(instruction.clone()));
+    skip(rewriter, &calling);
+}
+
+fn leaves(instruction: &Instruction) -> bool {
+    matches!(instruction.opcode(), "ret" | "exit" | "brx")
+        || matches!(instruction.callee(), Some("_optix_ignore_intersection" | "_optix_terminate_ray"))
 }
 
 fn is_risky(instruction: &Instruction, definitions: &Definitions) -> bool {
@@ -68,28 +77,25 @@ fn is_risky(instruction: &Instruction, definitions: &Definitions) -> bool {
     };
     match call.callee.symbol().filter(|callee| is_intrinsic(callee)) {
         Some(callee) if callee.starts_with("_optix_set_payload") => false,
-        Some(_) if finds_callable(instruction) => false,
+
         Some(_) => call.arguments.iter().any(|argument| definitions.constant(argument).is_none()),
         None => true,
     }
 }
 
-fn skip(rewriter: &mut Rewriter, statements: &[Statement], in_doubt: RegId) {
-    // With undefined results, the compiler could conclude that the code is never skipped.
-    let bypass = rewriter.branch_off(in_doubt, |rewriter| {
-        let counter = rewriter.loop_counter();
-        for instruction in statements.iter().filter_map(Statement::instruction).filter(|i| !finds_callable(i))
-        {
-            instruction.for_each_written(|result| {
+/// Only the last instruction's results are used afterwards.
+fn skip(rewriter: &mut Rewriter, instructions: &[&Instruction]) {
+    let bypass = rewriter.in_doubt().map(|in_doubt| {
+        // With undefined results, the compiler could conclude that the code is never skipped.
+        rewriter.branch_off(in_doubt, |rewriter| {
+            instructions[instructions.len() - 1].for_each_written(|result| {
                 let ty = rewriter.function[result].ty;
-                if result != counter {
-                    rewriter.push(copy(ty, result, zero(ty)));
-                }
+                rewriter.push(copy(ty, result, zero(ty)));
             });
-        }
+        })
     });
-    statements.iter().for_each(|statement| rewriter.push(statement.clone()));
-    rewriter.rejoin(bypass);
+    instructions.iter().for_each(|&instruction| rewriter.push(instruction.clone()));
+    bypass.into_iter().for_each(|bypass| rewriter.rejoin(bypass));
 }
 
 fn zero(ty: Type) -> Operand {
@@ -106,11 +112,12 @@ fn trace_safely(
     rewriter: &mut Rewriter,
     instruction: &Instruction,
     trace: &Trace,
-    in_doubt: RegId,
     definitions: &Definitions,
 ) {
     let mut call = instruction.clone();
-    if let (Some(ray), Some(Operand::List(arguments))) = (trace.ray, call.operands.last_mut()) {
+    if let (Some(in_doubt), Some(ray), Some(Operand::List(arguments))) =
+        (rewriter.in_doubt(), trace.ray, call.operands.last_mut())
+    {
         // From the handle to the miss index.
         for (position, argument) in (ray - 1..).zip(&mut arguments[ray - 1..=ray + Trace::MISS_INDEX]) {
             let is_parameter = definitions

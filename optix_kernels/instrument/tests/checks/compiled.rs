@@ -1,9 +1,10 @@
 //! The CUDA C++ in `cases/`, as a real compiler builds it: optimised, with fast maths, and for debugging.
 
 use hotpixel_devices::Choice;
+use hotpixel_overlays::Capture;
 
 use crate::assembler::assert_assembles;
-use crate::harness::{Case, open};
+use crate::harness::{Case, Outcome, open};
 
 const FILES: [&str; 3] =
     [include_str!("cases/maths.cu"), include_str!("cases/payloads.cu"), include_str!("cases/pointers.cu")];
@@ -60,16 +61,16 @@ fn every_case_gives_its_faults(choice: Choice) {
         let applies =
             |name: &str| !(name.ends_with("library_functions") && options.contains(&"--use_fast_math"));
         for (name, expected) in expectations(source).into_iter().filter(|(name, _)| applies(name)) {
-            let findings = Case { raygen: &format!("__raygen__{name}"), ..Case::new(&ptx) }
-                .run(&device)
-                .capture
-                .findings;
+            let Outcome { capture: Capture { findings, .. }, output, .. } =
+                Case { raygen: &format!("__raygen__{name}"), ..Case::new(&ptx) }.run(&device);
             let mut found: Faults =
                 findings.faults.iter().map(|f| (f.kind.name().into(), f.place.line, f.pixels)).collect();
             found.sort();
             if found != expected || !findings.faults.iter().all(|fault| fault.place.file.ends_with("case.cu"))
             {
-                wrong.push(format!("{name} with {options:?}: found {found:?}, expected {expected:?}"));
+                wrong.push(format!(
+                    "{name} with {options:?}: found {found:?}, expected {expected:?}; output {output:?}"
+                ));
             }
         }
     }

@@ -13,6 +13,7 @@ use super::results::{place_flags, stack_anchor};
 use super::rules::{Departure, Place, Rule, departures};
 use super::tag::{CLEAN, CONSTANTS_COUNT, COPIES_COUNT, MADE_NAN};
 use super::tags::{Set, Word, union};
+use super::values::is_non_finite;
 use crate::intrinsics::Trace;
 use crate::passes::Rewriter;
 use crate::passes::lower_markers::RADIANCE;
@@ -32,7 +33,7 @@ impl Tracker<'_, '_, '_, '_> {
                 .into_iter()
                 .map(|memory| vec![Word::Register(self.rewriter.copy_of(Type::B32, memory))]);
             let copies = copies.collect();
-            self.report(copies, departure.to, COPIES_COUNT, &[]);
+            self.report(copies, &[], departure.to, COPIES_COUNT, &[]);
         }
         let mut rewritten = instruction.clone();
         for operand in rewritten.sources_mut().iter_mut().flat_map(Operand::elements_mut) {
@@ -116,7 +117,8 @@ impl Tracker<'_, '_, '_, '_> {
             (_, true) => COPIES_COUNT,
             _ => 0,
         };
-        self.report(tags, to, flags, &boxes);
+        let values = if tags.len() == values.len() { values } else { &[] };
+        self.report(tags, values, to, flags, &boxes);
     }
 
     /// Branch-free code switches a lane off by the ray's mask, and leaves garbage in the ray.
@@ -137,18 +139,38 @@ impl Tracker<'_, '_, '_, '_> {
         }
     }
 
-    /// `boxes` are the lanes whose NaN is to be replaced, each with the register that holds it.
-    fn report(&mut self, tags: Vec<Set>, to: Place, flags: u32, boxes: &[(usize, RegId)]) {
+    /// `values` are those that the tags belong to, if they are at hand. `boxes` are the lanes whose NaN is to be replaced, each with the register that holds it.
+    fn report(
+        &mut self,
+        tags: Vec<Set>,
+        values: &[Operand],
+        to: Place,
+        flags: u32,
+        boxes: &[(usize, RegId)],
+    ) {
         if tags.iter().all(Vec::is_empty) {
             return;
         }
-        let lanes: Vec<Word> = tags.iter().map(|set| self.tags.reduce(self.rewriter, set)).collect();
+        let mut lanes: Vec<Word> = tags.iter().map(|set| self.tags.reduce(self.rewriter, set)).collect();
         let worst =
             union(lanes.iter().filter(|&&lane| lane != Word::Constant(CLEAN)).map(|&lane| vec![lane]));
         let worst = self.tags.reduce(self.rewriter, &worst);
         let worst = self.rewriter.copy_of(Type::B32, worst);
         let any = self.rewriter.test("gt.u32", worst, CLEAN, None);
         self.rewriter.detour(any, |rewriter| {
+            // Integer arithmetic on a float's bits can leave a tag behind on a value that is finite again.
+            for (lane, value) in
+                lanes.iter_mut().zip(values).filter(|(lane, _)| matches!(lane, Word::Register(_)))
+            {
+                let ty = value.register().and_then(|register| self.plan.float_type[register.index()]);
+                if let Some(non_finite) = ty.and_then(|_| is_non_finite(rewriter, value, ty)) {
+                    *lane = Word::Register(rewriter.compute(
+                        Type::B32,
+                        "selp.b32",
+                        [(*lane).into(), CLEAN.into(), non_finite.into()],
+                    ));
+                }
+            }
             for (index, chunk) in lanes.chunks(LANES).enumerate() {
                 call_leave(rewriter, chunk, to, index * LANES, flags | place_flags(to));
             }

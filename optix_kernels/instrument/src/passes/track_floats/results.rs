@@ -6,7 +6,7 @@ use super::Tracker;
 use super::rules::{Effect, Place, Rule};
 use super::tag::{CLEAN, GENERIC, IS_FLOAT, PRIVATE};
 use super::tags::{Set, Word, union};
-use super::values::{as_singles, magnitudes};
+use super::values::{as_singles, is_non_finite, magnitudes};
 use crate::passes::Rewriter;
 
 /// So many sums and products in a row may go untested. With no line table, a fault's site is the last of them.
@@ -94,10 +94,7 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         if inherited.is_empty() {
             return inherited;
         }
-        let singles = self.singles(result);
-        let large = magnitudes(self.rewriter, &singles).into_iter().fold(None, |large, magnitude| {
-            Some(self.rewriter.test("gt.u32", magnitude, f32::MAX.to_bits(), large))
-        });
+        let large = is_non_finite(self.rewriter, &result.into(), self.plan.float_type[result.index()]);
         large.map(|large| self.choose(&[inherited, Set::new()], large.into())).unwrap_or_default()
     }
 

@@ -62,3 +62,11 @@ pub fn magnitudes(rewriter: &mut Rewriter, singles: &[RegId]) -> Vec<RegId> {
         .map(|&bits| rewriter.compute(Type::B32, "and.b32", [bits.into(), i32::MAX.into()]))
         .collect()
 }
+
+/// A predicate; `None` for a type that holds no floats.
+pub fn is_non_finite(rewriter: &mut Rewriter, value: &Operand, ty: Option<Type>) -> Option<RegId> {
+    let singles = as_singles(rewriter, value, ty);
+    magnitudes(rewriter, &singles)
+        .into_iter()
+        .fold(None, |any, magnitude| Some(rewriter.test("gt.u32", magnitude, f32::MAX.to_bits(), any)))
+}

@@ -14,7 +14,7 @@ CASE(library_functions) {
     out[72] = float(acos(x * 0.25));         // nan 3
     out[80] = atanhf(x * 0.125f + 0.125f);   // inf 1
     out[96] = sinhf(x * 14.0f);              // inf 1
-    out[104] = coshf(x * 14.0f);             // inf 1
+    out[104] = coshf(x * 13.5f);             // inf 1
     float decades = log10f(x * 0.3f);        // inf 1
     out[112] = -decades;
     out[88] = 1e38f * x;                     // inf 4
@@ -26,7 +26,10 @@ CASE(healthy_library_functions) {
     out[8] = powf(x, 2.2f) + powf(-x, 3.0f) + powf(x, 0.0f) + powf(0.5f, 1.0f / x);
     out[16] = expf(-1.0f / x) + expf(-x * 1e30f) + erff(1.0f / x) + tanhf(x * 1e30f);
     out[24] = sinf(x * 1e9f) + cosf(x * 1e20f) + tanf(x) + fmodf(x * 1e12f, 3.0f) + cbrtf(x) + hypotf(x, x);
-    out[32] = float(pow(double(x), 0.3) + exp(-1.0 / x) + sin(x * 1e12) + atan2(0.0, double(x)));
+    out[32] = float(pow(double(x), 0.3));
+    out[56] = float(exp(-800.0 * x));
+    out[64] = float(sin(x * 1e12));
+    out[72] = float(atan2(0.0, double(x)));
     out[40] = fmaxf(logf(x), -10.0f) + fmaxf(sqrtf(x - 4.0f), 0.0f);
     out[48] = isfinite(1.0f / x) ? 1.0f / x : 0.0f;
 }
