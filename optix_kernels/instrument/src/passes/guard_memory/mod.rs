@@ -4,7 +4,9 @@
 //! may fail for a good access, when two allocations want the same slot. The detour then asks the runtime, which
 //! searches the sorted list, and does the access at the address that the runtime returns.
 //!
-//! Runs last, because it hides the program's own accesses from later passes.
+//! Code that only screens takes no detour: it drops a doubtful store, and points a doubtful load at valid memory.
+//!
+//! Runs after the other checks, because it hides the program's own accesses from later passes.
 
 mod bounds;
 mod groups;
