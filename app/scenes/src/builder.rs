@@ -48,8 +48,8 @@ impl Builder {
 
     /// Reads a file that the scene names, once however often it is named.
     pub fn read_reference(&mut self, reference: &str) -> Result<Bytes, Cause> {
-        let folder = self.folder.as_ref().filter(|_| !files::is_remote(reference)).ok_or(Cause::NotLocal)?;
-        let path = files::in_any_case(folder.join(reference.replace('\\', "/")));
+        let (folder, path) = self.folder.as_ref().zip(files::local_path(reference)).ok_or(Cause::NotLocal)?;
+        let path = files::in_any_case(folder.join(path));
         if let Some(bytes) = self.references.get(&path) {
             return Ok(bytes.clone());
         }
@@ -59,16 +59,26 @@ impl Builder {
         Ok(bytes)
     }
 
-    /// The image in a `file` that OBJ or PLY names. Models are often shared without their textures, so a missing
-    /// file is only a notice.
-    pub fn optional_image(
-        &mut self,
-        name: &str,
-        file: Result<Bytes, Cause>,
-    ) -> Result<Option<Encoded>, Cause> {
-        match file.map(|bytes| Encoded::new(name, bytes)) {
+    /// Reads a file that OBJ, MTL or PLY names. It is looked for from `folder`, which is empty or ends in a slash,
+    /// then from the scene's file, and last by its bare name, as exporters write their own machine's paths.
+    pub fn find_reference(&mut self, folder: &str, name: &str) -> Result<Bytes, Cause> {
+        let bare = name.rsplit(['/', '\\']).next().unwrap_or(name);
+        let (first, others) = (format!("{folder}{name}"), [name.to_owned(), format!("{folder}{bare}")]);
+        self.read_reference(&first).or_else(|cause| {
+            let mut others = others.iter().filter(|&other| *other != first);
+            others.find_map(|other| self.read_reference(other).ok()).ok_or(cause)
+        })
+    }
+
+    /// Finds an image that MTL or PLY names. Models are often shared without their textures, and may name any
+    /// kind of image, so only a damaged one is a problem.
+    pub fn optional_image(&mut self, folder: &str, name: &str) -> Result<Option<Encoded>, Cause> {
+        match self.find_reference(folder, name).map(|bytes| Encoded::new(name, bytes)) {
             Ok(Ok(image)) => return Ok(Some(image)),
             Ok(Err(cause)) | Err(cause) if cause.is_over_limit() => return Err(cause.at(name)),
+            Ok(Err(cause @ Cause::UnknownImageFormat)) => {
+                self.notice(format!("texture {name} is not rendered: {cause}"))
+            }
             Ok(Err(cause)) => self.problem(format!("image {name} was dropped: {cause}")),
             Err(cause) => self.notice(format!("texture {name} is missing: {cause}")),
         }

@@ -28,12 +28,16 @@ pub enum Cause {
     Image(hotpixel_overlays::Refusal),
     #[error("it is not a regular file")]
     NotRegular,
-    #[error("it is not a local file, and hotpixel fetches nothing; save it beside the scene")]
+    #[error(
+        "it is not a local file, and hotpixel fetches nothing; save it beside the scene, and refer to it by name"
+    )]
     NotLocal,
     #[error("the file is empty")]
     Empty,
     #[error("its name does not end in .gltf, .glb, .obj or .ply, the scene formats that hotpixel reads")]
     UnknownFormat,
+    #[error("it is not a PNG, JPEG, WebP, BMP or TGA image")]
+    UnknownImageFormat,
     #[error("the text is UTF-16; save it as UTF-8")]
     Utf16,
     #[error("the file is truncated: {0}")]

@@ -1,5 +1,6 @@
 //! Reading files. Only regular ones are opened, as a pipe or a device could block or never end.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Take};
 use std::path::{Path, PathBuf};
@@ -25,18 +26,19 @@ pub fn read_rest(mut file: Take<File>) -> Result<Bytes, Cause> {
     Ok(bytes.into())
 }
 
-/// `path`, or if there is no such file, one whose name differs only in case, which Windows would have opened.
+/// `path`, or if there is no such file, one whose folders and name differ only in case, which Windows would have
+/// opened.
 pub fn in_any_case(path: PathBuf) -> PathBuf {
-    let twin = || {
-        let (folder, name) = (Path::new(".").join(path.parent()?), path.file_name()?);
-        let entry =
-            folder.read_dir().ok()?.flatten().find(|entry| entry.file_name().eq_ignore_ascii_case(name))?;
-        Some(path.with_file_name(entry.file_name()))
+    let step = |folder: PathBuf, name: &OsStr| {
+        Some(folder.join(name)).filter(|exact| exact.exists()).or_else(|| {
+            let mut entries = Path::new(".").join(&folder).read_dir().ok()?.flatten();
+            Some(folder.join(entries.find(|entry| entry.file_name().eq_ignore_ascii_case(name))?.file_name()))
+        })
     };
-    if path.exists() { path } else { twin().unwrap_or(path) }
+    if path.exists() { path } else { path.iter().try_fold(PathBuf::new(), step).unwrap_or(path) }
 }
 
-/// Whether a reference is a URL or a network share.
-pub fn is_remote(reference: &str) -> bool {
-    reference.contains("://") || reference.starts_with("//") || reference.starts_with(r"\\")
+/// A reference as a path with forward slashes; `None` for a URL or a network share.
+pub fn local_path(reference: &str) -> Option<String> {
+    Some(reference.replace('\\', "/")).filter(|path| !path.contains("://") && !path.starts_with("//"))
 }

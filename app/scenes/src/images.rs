@@ -16,6 +16,7 @@ use crate::{Cause, limits};
 pub struct Images {
     /// By [`ImageId`].
     sources: Vec<Source>,
+    /// By the address and length of the colour's and the opacity's bytes, which `sources` keeps alive.
     ids: HashMap<[Option<(*const u8, usize)>; 2], ImageId>,
     pixels: u64,
 }
@@ -39,7 +40,7 @@ impl Encoded {
     /// `name` tells the format where the bytes do not, which is so for TGA.
     pub fn new(name: &str, bytes: Bytes) -> Result<Self, Cause> {
         let format = image::guess_format(&bytes).or_else(|_| ImageFormat::from_path(name));
-        let format = format.map_err(|_| malformed!("it is not a PNG, JPEG, WebP, BMP or TGA image"))?;
+        let format = format.ok().filter(ImageFormat::reading_enabled).ok_or(Cause::UnknownImageFormat)?;
         let mut encoded = Self { bytes, format, pixels: 0 };
         let (width, height) = encoded.reader().into_dimensions().map_err(|error| malformed!("{error}"))?;
         encoded.pixels = check_size(width.into(), height.into(), encoded.bytes.len())?;

@@ -7,6 +7,12 @@ use crate::builder::Builder;
 use crate::polygons::Polygons;
 use crate::{Cause, audit, placement};
 
+/// Nearer to the origin than this, a mesh keeps the coordinates of its file.
+const FAR: f64 = 1000.0;
+
+/// The base colour of a surface that is given none.
+pub const PLAIN_GREY: f32 = 0.7;
+
 /// The attributes of a mesh. One that is too short is read out of bounds.
 #[derive(Default)]
 pub struct Vertices {
@@ -65,12 +71,9 @@ impl Vertices {
     }
 }
 
-/// Nearer to the origin than this, a mesh keeps the coordinates of its file.
-const FAR: f64 = 1000.0;
-
 /// For files that name no material: a light, matt dielectric. Vertex colours take it as white.
 pub fn plain_material(has_colors: bool) -> Material {
-    let base_color = Vec3::splat(if has_colors { 1.0 } else { 0.7 }).extend(1.0);
+    let base_color = Vec3::splat(if has_colors { 1.0 } else { PLAIN_GREY }).extend(1.0);
     Material { base_color, metallic: 0.0, roughness: 0.6, double_sided: true, ..Material::default() }
 }
 

@@ -74,22 +74,51 @@ fn split_glb(mut rest: Bytes, builder: &mut Builder) -> Result<(Bytes, Option<By
 
 fn parse(json: &[u8]) -> Result<Document, Cause> {
     let json = text::without_bom(json)?;
-    let document = serde_json::from_slice::<Document>(json).or_else(|error| {
-        let Ok(mut value) = serde_json::from_slice::<Value>(json) else { return Err(explain(json, &error)) };
-        // glTF 1.0 has objects where 2.0 has arrays, so its version explains more than the error does.
-        check_version(value["asset"]["version"].as_str().unwrap_or_default())?;
-        make_integers_whole(&mut value);
-        serde_json::from_value(value).map_err(|_| explain(json, &error))
-    })?;
+    let document: Document = serde_json::from_slice(json).or_else(|_| parse_leniently(json))?;
     check_version(&document.asset.version)?;
     Ok(document)
 }
 
-/// glTF lets an integer be written as `3.0` or `3e0`, which serde takes for a float.
-fn make_integers_whole(value: &mut Value) {
+/// The slower way, for JSON that is written oddly but leaves no doubt about the scene.
+fn parse_leniently(json: &[u8]) -> Result<Document, Cause> {
+    let json = &without_non_finite_bounds(json);
+    let mut value: Value = serde_json::from_slice(json).map_err(|error| explain(json, &error))?;
+    // glTF 1.0 has objects where 2.0 has arrays, so its version explains more than an error would.
+    check_version(value["asset"]["version"].as_str().unwrap_or_default())?;
+    normalize(&mut value);
+    serde_json::from_value(value).map_err(|unlocated| {
+        // Only an error in the text has a line.
+        explain(json, &serde_json::from_slice::<Document>(json).err().unwrap_or(unlocated))
+    })
+}
+
+/// Empties each `"min": [...]` and `"max": [...]` that holds `NaN`, `Infinity` or `null`, keeping lines and columns.
+///
+/// Exporters compute these bounds from the data. One bad vertex makes Python write `NaN` there, and JavaScript
+/// `null`, and that vertex is what the user came to find.
+fn without_non_finite_bounds(json: &[u8]) -> Vec<u8> {
+    let list_at = |at: usize| {
+        let rest = json[at..].strip_prefix(b"\"min\"").or_else(|| json[at..].strip_prefix(b"\"max\""))?;
+        let list = rest.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start().strip_prefix(b"[")?;
+        let (start, length) = (json.len() - list.len(), list.iter().position(|byte| b"]\"".contains(byte))?);
+        // Each of the three words has an N, and no number has.
+        list[..length].iter().any(|byte| b"Nn".contains(byte)).then_some(start..start + length)
+    };
+    let mut cleaned = json.to_vec();
+    for at in (0..json.len()).filter_map(list_at).flatten().filter(|&at| json[at] != b'\n') {
+        cleaned[at] = b' ';
+    }
+    cleaned
+}
+
+/// Takes a field that is `null` as absent, and `3.0` or `3e0` as the integer that glTF lets it stand for.
+fn normalize(value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(make_integers_whole),
-        Value::Object(fields) => fields.values_mut().for_each(make_integers_whole),
+        Value::Array(items) => items.iter_mut().for_each(normalize),
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(normalize);
+        }
         _ => {
             if let Some(number) = value.as_f64().filter(|&number| number == f64::from(number as u32)) {
                 *value = (number as u32).into();
@@ -106,6 +135,7 @@ fn check_version(version: &str) -> Result<(), Cause> {
     }
 }
 
+/// Words a parser's error, with the key before it and, if it is a number that is not finite, the word at it.
 fn explain(json: &[u8], error: &serde_json::Error) -> Cause {
     if error.is_eof() {
         return Cause::Truncated(format!("the JSON breaks off at line {}", error.line()));

@@ -4,13 +4,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bytes::Bytes;
 use glam::{Affine2, DVec3, Vec2, Vec3};
 use hotpixel_tracer::scene::{Alpha, Material, MaterialId, Texture, Wrap};
 
 use crate::builder::Builder;
 use crate::error::malformed;
-use crate::vertices::plain_material;
+use crate::vertices::{PLAIN_GREY, plain_material};
 use crate::{Cause, text};
 
 #[derive(Default)]
@@ -47,7 +46,7 @@ impl Library {
         let are_files = || {
             names.split_ascii_whitespace().filter(|word| word.to_lowercase().ends_with(".mtl")).count() > 1
         };
-        match find_file("", name, builder) {
+        match builder.find_reference("", name) {
             Ok(bytes) => self.parse(name, &bytes, builder),
             Err(cause) if cause.is_over_limit() => Err(cause.at(name)),
             Err(_) if are_files() => {
@@ -136,15 +135,23 @@ impl Definition {
         let number = |keyword: &str| color(keyword).map(|color| color.x);
         let base_color_texture = self.texture("map_kd", Some("map_d"), builder)?;
         let emission_texture = self.texture("map_ke", None, builder)?;
-        let diffuse =
-            color("kd").unwrap_or(Vec3::splat(if base_color_texture.is_some() { 1.0 } else { 0.7 }));
+        // Maya and Blender's Python exporter write a black colour beside the map that replaces it.
+        let given = |keyword: &str, map: &str| {
+            color(keyword).filter(|&color| color != Vec3::ZERO || !self.maps.contains_key(map))
+        };
+        let diffuse = given("kd", "map_kd").unwrap_or(Vec3::splat(if base_color_texture.is_some() {
+            1.0
+        } else {
+            PLAIN_GREY
+        }));
+        let emission = given("ke", "map_ke").unwrap_or(Vec3::splat(emission_texture.is_some().into()));
         let specular = color("ks").unwrap_or_default().min(Vec3::ONE);
         // Exporters disagree on whether `Tr 1` is opaque or clear, and none means a surface to vanish.
         let opacity =
             number("d").or(number("tr").filter(|&tr| tr < 1.0).map(|tr| 1.0 - tr)).unwrap_or(1.0).min(1.0);
         let model = number("illum").unwrap_or(2.0) as u32;
-        let is_glass =
-            matches!(model, 6 | 7) || (matches!(model, 4 | 9) && opacity < 1.0 && number("ni") > Some(1.0));
+        // Not model 9, which Blender writes, with an index, for any material that is see-through.
+        let is_glass = matches!(model, 6 | 7) || (model == 4 && opacity < 1.0 && number("ni") > Some(1.0));
         let is_mirror = matches!(model, 3 | 5)
             && number("pm").is_none()
             && specular.max_element() > 4.0 * diffuse.max_element();
@@ -159,9 +166,7 @@ impl Definition {
             roughness: number("pr").unwrap_or(phong_roughness).min(1.0),
             specular: if number("pr").is_some() { 1.0 } else { (2.0 * specular.max_element()).min(1.0) },
             ior: number("ni").filter(|&ior| ior > 1.0).unwrap_or(1.5).min(10.0),
-            emission: color("ke")
-                .unwrap_or(Vec3::splat(emission_texture.is_some().into()))
-                .min(Vec3::splat(1e12)),
+            emission: emission.min(Vec3::splat(1e12)),
             emission_texture,
             normal_texture: self.texture("norm", None, builder)?,
             alpha: if opacity < 1.0 || has_cutout { Alpha::Blend } else { Alpha::Opaque },
@@ -185,8 +190,7 @@ impl Definition {
     ) -> Result<Option<Texture>, Cause> {
         let mut read = |keyword: Option<&str>| {
             let Some(map) = keyword.and_then(|keyword| self.maps.get(keyword)) else { return Ok(None) };
-            let file = find_file(&self.folder, &map.file, builder);
-            builder.optional_image(&map.file, file).map(|image| image.map(|image| (map, image)))
+            builder.optional_image(&self.folder, &map.file).map(|image| image.map(|image| (map, image)))
         };
         let ((color_map, color), (alpha_map, alpha)) = (read(Some(color))?.unzip(), read(alpha)?.unzip());
         let Some(map) = color_map.or(alpha_map) else { return Ok(None) };
@@ -229,18 +233,4 @@ impl Map {
         }
         Self { file: rest.trim_matches('"').to_owned(), ..map }
     }
-}
-
-/// Looks from `folder`, from the OBJ file, and last for the bare name, as exporters write their own machine's paths.
-fn find_file(folder: &str, name: &str, builder: &mut Builder) -> Result<Bytes, Cause> {
-    if crate::files::is_remote(name) {
-        return Err(Cause::NotLocal);
-    }
-    let bare = name.rsplit(['/', '\\']).next().unwrap_or(name);
-    let mut others = vec![name.to_owned(), format!("{folder}{bare}")];
-    let first = format!("{folder}{name}");
-    others.retain(|other| *other != first);
-    builder
-        .read_reference(&first)
-        .or_else(|cause| others.iter().find_map(|other| builder.read_reference(other).ok()).ok_or(cause))
 }

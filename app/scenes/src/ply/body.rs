@@ -3,11 +3,11 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 
-use super::header::{Element, Encoding, Scalar};
+use super::header::{Element, Encoding, Header, Scalar};
 use crate::error::malformed;
 use crate::{Cause, text};
 
-/// One element's values. Every PLY type fits an `f64` exactly.
+/// One element's values. Every coordinate and every index that can be in range fits an `f64` exactly.
 #[derive(Default)]
 pub struct Record {
     values: Vec<f64>,
@@ -30,16 +30,18 @@ pub struct Body<'a> {
     /// A buffer of a known type, so that reading a few bytes is no dynamic call.
     reader: BufReader<&'a mut dyn BufRead>,
     encoding: Encoding,
+    line_end: u8,
     /// In ASCII, the current line and how much of it has been read.
     line: String,
     line_position: usize,
 }
 
 impl<'a> Body<'a> {
-    pub fn new(reader: &'a mut dyn BufRead, encoding: Encoding) -> Self {
+    pub fn new(reader: &'a mut dyn BufRead, header: &Header) -> Self {
         Self {
             reader: BufReader::with_capacity(1 << 16, reader),
-            encoding,
+            encoding: header.encoding,
+            line_end: header.line_end,
             line: String::new(),
             line_position: 0,
         }
@@ -99,6 +101,8 @@ impl<'a> Body<'a> {
             Scalar::U16 => u16::from_le_bytes(self.little_endian()?).into(),
             Scalar::I32 => i32::from_le_bytes(self.little_endian()?).into(),
             Scalar::U32 => u32::from_le_bytes(self.little_endian()?).into(),
+            Scalar::I64 => i64::from_le_bytes(self.little_endian()?) as f64,
+            Scalar::U64 => u64::from_le_bytes(self.little_endian()?) as f64,
             Scalar::F32 => f32::from_le_bytes(self.little_endian()?).into(),
             Scalar::F64 => f64::from_le_bytes(self.little_endian()?),
         })
@@ -116,14 +120,17 @@ impl<'a> Body<'a> {
 
     /// Moves to the next line that is not blank. A record is one line, so that values which the header does not
     /// declare cannot shift all that follow.
-    fn next_line(&mut self) -> io::Result<()> {
-        self.line_position = 0;
-        self.line.clear();
-        while self.line.trim_ascii_start().is_empty() {
-            if self.reader.read_line(&mut self.line)? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
+    fn next_line(&mut self) -> Result<(), Cause> {
+        let mut bytes = std::mem::take(&mut self.line).into_bytes();
+        bytes.clear();
+        while bytes.trim_ascii_start().is_empty() {
+            if self.reader.read_until(self.line_end, &mut bytes)? == 0 {
+                return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
             }
         }
+        self.line =
+            String::from_utf8(bytes).map_err(|_| malformed!("it is not text, though the format is ascii"))?;
+        self.line_position = 0;
         Ok(())
     }
 
@@ -134,7 +141,7 @@ impl<'a> Body<'a> {
                 self.line_position = self.line.len() - rest.len() + word.len();
                 text::number(word)
             }
-            None if self.line.ends_with('\n') => {
+            None if self.line.ends_with(char::from(self.line_end)) => {
                 Err(malformed!("its line has fewer values than it declares"))
             }
             None => Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),

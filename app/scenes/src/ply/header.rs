@@ -22,6 +22,8 @@ pub enum Scalar {
     U16,
     I32,
     U32,
+    I64,
+    U64,
     F32,
     F64,
 }
@@ -42,24 +44,33 @@ pub struct Element {
 pub struct Header {
     pub encoding: Encoding,
     pub elements: Vec<Element>,
+    /// The last byte of every line: LF, or CR where that stands alone, as Rhino writes it.
+    pub line_end: u8,
     /// From MeshLab's `comment TextureFile NAME`.
-    pub texture: Option<String>,
+    pub textures: Vec<String>,
 }
 
 impl Header {
     /// Leaves `reader` at the first element. Fails if a file of `size_bytes` cannot hold what the header claims.
     pub fn read(reader: &mut dyn BufRead, size_bytes: u64) -> Result<Self, Cause> {
         text::skip_bom(reader)?;
-        let mut header = Self { encoding: Encoding::Ascii, elements: Vec::new(), texture: None };
+        let start = reader.fill_buf()?;
+        let line_end = if matches!(start, [b'p', b'l', b'y', b'\r', next, ..] if !b"\r\n".contains(next)) {
+            b'\r'
+        } else {
+            b'\n'
+        };
+        let mut header =
+            Self { encoding: Encoding::Ascii, elements: Vec::new(), line_end, textures: Vec::new() };
         let mut reader = reader.take(MOST_HEADER_BYTES);
         for number in 1.. {
             let mut line = Vec::new();
-            reader.read_until(b'\n', &mut line)?;
+            reader.read_until(line_end, &mut line)?;
             match String::from_utf8_lossy(&line).trim_ascii() {
                 "ply" => {}
                 _ if number == 1 => return Err(malformed!("it does not start with \"ply\"")),
                 "end_header" => return header.check_claims(size_bytes).map(|()| header),
-                _ if !line.ends_with(b"\n") => break,
+                _ if !line.ends_with(&[line_end]) => break,
                 line => header.add_line(line).map_err(|cause| cause.at(format!("line {number}")))?,
             }
         }
@@ -88,9 +99,7 @@ impl Header {
                 let count = count.parse().map_err(|_| malformed!("\"{count:.40}\" is not a count"))?;
                 self.elements.push(Element { name: name.to_owned(), count, properties: Vec::new() });
             }
-            ["comment", "TextureFile", ref name @ ..] if self.texture.is_none() => {
-                self.texture = Some(name.join(" "))
-            }
+            ["comment", "TextureFile", ref name @ ..] => self.textures.push(name.join(" ")),
             ["format" | "element" | "property", ..] => {
                 return Err(malformed!("\"{line:.80}\" is not valid PLY"));
             }
@@ -128,6 +137,9 @@ impl Scalar {
             "ushort" | "uint16" => Ok(Self::U16),
             "int" | "int32" => Ok(Self::I32),
             "uint" | "uint32" => Ok(Self::U32),
+            // Not in the specification, but trimesh writes them for NumPy's integers.
+            "int64" => Ok(Self::I64),
+            "uint64" => Ok(Self::U64),
             "float" | "float32" => Ok(Self::F32),
             "double" | "float64" => Ok(Self::F64),
             _ => Err(malformed!("\"{name:.40}\" is not a PLY type")),
@@ -139,7 +151,7 @@ impl Scalar {
             Self::I8 | Self::U8 => 1,
             Self::I16 | Self::U16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::F64 => 8,
+            Self::I64 | Self::U64 | Self::F64 => 8,
         }
     }
 

@@ -27,6 +27,13 @@ fn integers_may_be_written_as_floats() {
 }
 
 #[test]
+fn fields_that_are_null_are_absent() {
+    for path in ["nodes/0/name", "nodes/0/children", "accessors/0/min", "extensions"] {
+        assert_eq!(clean(Gltf::quad().load_with(path, json!(null))).triangle_count(), 2);
+    }
+}
+
+#[test]
 fn strips_and_fans_keep_their_winding() {
     let [a, b, c, d] = QUAD;
     let mut gltf = Gltf::quad();

@@ -74,6 +74,18 @@ fn declarations_that_disagree_with_the_data_are_listed() {
 }
 
 #[test]
+fn vertex_that_spoilt_the_declared_bounds_is_named() {
+    let mut gltf = Gltf::quad();
+    let positions = gltf.attribute("POSITION", &[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::NAN], "VEC3", F32);
+    gltf.json["accessors"][positions]["min"] = json!([0, null, 0]);
+    gltf.json["accessors"][positions]["max"] = json!([null, 1, 0]);
+    for spelling in ["null", "NaN", "-Infinity"] {
+        let scene = load("a.gltf", gltf.text().replace("null", spelling)).unwrap();
+        assert_problem(&scene, "mesh Wheel, POSITION: element 3 is not finite", false);
+    }
+}
+
+#[test]
 fn dropped_object_is_listed() {
     for (field, value) in [
         ("scale", json!([0, 0, 0])),

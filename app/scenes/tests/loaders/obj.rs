@@ -1,7 +1,7 @@
 //! OBJ and MTL.
 
 use glam::{Vec2, Vec3, vec2, vec3, vec4};
-use hotpixel_tracer::scene::{Alpha, Wrap};
+use hotpixel_tracer::scene::{Alpha, Scene, Wrap};
 
 use crate::support::*;
 
@@ -161,4 +161,61 @@ fn zero_normal_is_a_problem_only_on_a_face_with_an_area() {
     let problems =
         |face: &str| load("a.obj", format!("{CORNERS}v 2 0 0\nvn 0 0 0\n{face}")).unwrap().problems.len();
     assert_eq!([problems("f 1//1 2//1 3//1"), problems("f 1//1 2//1 5//1")], [1, 0]);
+}
+
+/// A triangle whose material has these statements, beside one more file.
+fn painted(statements: &str, file: (&str, &[u8])) -> Scene {
+    let (model, materials) =
+        (format!("mtllib a.mtl\nusemtl a\n{CORNERS}f 1 2 3"), format!("newmtl a\n{statements}"));
+    let scene = load_files(&[("a.obj", model.as_bytes()), ("a.mtl", materials.as_bytes()), file]).unwrap();
+    assert_eq!(scene.problems, []);
+    scene
+}
+
+#[test]
+fn black_colour_gives_way_to_its_own_map_only() {
+    for (maps, diffuse, emission) in [
+        ("map_Kd a.png", 1.0, 0.0),
+        ("map_Ke a.png", 0.0, 1.0),
+        ("map_d a.png", 0.0, 0.0),
+        ("map_Kd no.png", 0.7, 0.0),
+    ] {
+        let scene = painted(&format!("Kd 0.00 0.00 0.00\nKe 0 0 0\n{maps}"), ("a.png", &png(&[[9; 4]])));
+        assert_eq!(
+            [scene.materials[0].base_color.x, scene.materials[0].emission.x],
+            [diffuse, emission],
+            "{maps}"
+        );
+    }
+}
+
+#[test]
+fn blenders_see_through_material_keeps_its_colour() {
+    let scene = painted("Kd 0 0 1\nNi 1.45\nd 0.5\nillum 9", ("unused", b""));
+    let material = &scene.materials[0];
+    assert_eq!(
+        (material.base_color, material.alpha, material.transmission),
+        (vec4(0., 0., 1., 0.5), Alpha::Blend, 0.0)
+    );
+}
+
+#[test]
+fn map_is_found_under_the_paths_of_another_machine() {
+    for (reference, file) in
+        [(r"Maps\WOOD\Oak.png", "maps/wood/oak.png"), (r"\\server.invalid\maps\oak.png", "oak.png")]
+    {
+        let scene = painted(&format!("map_Kd {reference}"), (file, &png(&[[9; 4]])));
+        assert_eq!(scene.images[0].texels, [[9; 4]], "{reference}");
+    }
+}
+
+#[test]
+fn map_in_a_format_that_is_not_read_is_a_notice() {
+    for (name, start) in [("a.tif", b"II*\0"), ("a.dds", b"DDS "), ("a.psd", b"8BPS")] {
+        let notices = painted(&format!("map_Kd {name}"), (name, start)).notices;
+        assert_eq!(
+            notices,
+            [format!("texture {name} is not rendered: it is not a PNG, JPEG, WebP, BMP or TGA image")]
+        );
+    }
 }

@@ -45,10 +45,14 @@ pub fn binary(is_big_endian: bool) -> Vec<u8> {
 #[test]
 fn every_encoding_gives_the_same_triangles() {
     let with_extra_values = ASCII.replace("255 0 0\n", "255 0 0 255\n\n").into_bytes();
+    // No value in the binary quad has the byte of a line feed.
+    let with_cr = |bytes: &[u8]| bytes.iter().map(|&byte| if byte == b'\n' { b'\r' } else { byte }).collect();
     for bytes in variants(ASCII).map(String::into_bytes).into_iter().chain([
         with_extra_values,
         binary(true),
         binary(false),
+        with_cr(ASCII.as_bytes()),
+        with_cr(&binary(false)),
     ]) {
         let (scene, [a, b, c, d]) = (load("a.PLY", bytes).unwrap(), QUAD);
         assert_eq!((triangles(&scene), scene.problems.len()), (vec![[a, b, c], [a, c, d]], 0));
@@ -100,4 +104,28 @@ fn file_that_holds_less_than_it_claims_is_refused() {
         "face 0 of 1: its line has fewer values",
     );
     assert_refused(load("a.ply", "solid cube"), "does not start with \"ply\"");
+}
+
+#[test]
+fn properties_of_64_bit_integers_are_read() {
+    let header = "ply\nformat binary_little_endian 1.0\nelement vertex 3\nproperty int64 x\nproperty uint64 y\n\
+                  property int64 z\nelement face 1\nproperty list uint64 int64 vertex_indices\nend_header\n";
+    let values = [0_i64, 0, -1, 1, 0, -1, 0, 2, -1, 3, 0, 1, 2].map(i64::to_le_bytes);
+    let scene = load("a.ply", [header.as_bytes(), values.as_flattened()].concat()).unwrap();
+    assert_eq!(triangles(&scene), [[[0., 0., -1.], [1., 0., -1.], [0., 2., -1.]]]);
+}
+
+#[test]
+fn each_face_gets_the_texture_of_its_number() {
+    let text = ASCII
+        .replace("comment a quad", "comment TextureFile a.png\ncomment TextureFile C:\\scans\\b.png")
+        .replace("face 1", "face 3")
+        .replace("end_header", "property list uchar float texcoord\nproperty int texnumber\nend_header")
+        .replace("4 0 1 2 3", "3 0 1 2 6 0 0 1 0 1 1 1\n3 0 2 3 6 0 0 1 1 0 1 0\n3 1 2 3 0 -1");
+    let files = [("a.ply", text.as_bytes()), ("a.png", &png(&[[1; 4]])), ("b.png", &png(&[[2; 4]]))];
+    let (scene, [a, b, c, d]) = (load_files(&files).unwrap(), QUAD);
+    assert_eq!((triangles(&scene), scene.problems.len()), (vec![[a, c, d], [a, b, c], [b, c, d]], 0));
+    let textures = scene.meshes.iter().map(|mesh| scene[mesh.material].base_color_texture);
+    let texels: Vec<_> = textures.map(|texture| Some(scene[texture?.image].texels[0])).collect();
+    assert_eq!(texels, [Some([1; 4]), Some([2; 4]), None]);
 }
