@@ -23,9 +23,6 @@ mod setup;
 mod trace;
 mod view;
 
-use std::io::Write;
-use std::process::ExitCode;
-
 use clap::{CommandFactory, Parser, Subcommand};
 
 pub use crate::engine::Engine;
@@ -89,12 +86,12 @@ pub fn main() -> ! {
     exit::now(result.unwrap_or_else(|error| outcome::fail(&error)))
 }
 
-fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<exit::Status> {
     // Into memory first: the generator panics when its reader has gone.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "hotpixel", &mut script);
-    std::io::stdout().write_all(&script)?;
-    Ok(ExitCode::SUCCESS)
+    outcome::answer(script)?;
+    Ok(exit::SUCCESS)
 }
 
 #[test]

@@ -1,16 +1,12 @@
 //! How a command ends: its files, its summary and its exit status.
 
 use std::io::{self, IsTerminal, Write};
-use std::process::ExitCode;
 
-use anyhow::Result;
-use hotpixel_overlays::{CAPTURE_NAME, Capture, printable, shell_line};
+use anyhow::{Context, Result};
+use hotpixel_overlays::{CAPTURE_NAME, Capture, Kind, printable, shell_line};
 
-use crate::options::Output;
-
-/// The exit status when `--fail-on` matches.
-pub const MATCHED: u8 = 1;
-pub const ERROR: u8 = 2;
+use crate::exit;
+use crate::options::{FailOn, Output, path_word};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Stream {
@@ -28,12 +24,20 @@ impl Stream {
         is_terminal && !is_declined && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
     }
 
-    /// A reader that has left, as `head` does, is no reason to fail.
+    /// For text that must not stand in the way of the outputs, which say the same. See also [`answer`].
     pub fn print(self, text: &str) {
         let _ = match self {
             Self::Stdout => io::stdout().write_all(text.as_bytes()),
             Self::Stderr => io::stderr().write_all(text.as_bytes()),
         };
+    }
+}
+
+/// Prints a command's whole result, so a full disk is an error. A reader that has left, as `head` does, is not.
+pub fn answer(text: impl AsRef<[u8]>) -> Result<()> {
+    match io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
     }
 }
 
@@ -43,12 +47,23 @@ pub fn note(text: &str) {
 }
 
 /// Says the error on standard error. It may hold a compiler's log, so its lines and tabs are kept.
-pub fn fail(error: &anyhow::Error) -> ExitCode {
+pub fn fail(error: &anyhow::Error) -> exit::Status {
     let label = if Stream::Stderr.has_colour() { "\x1b[1;91merror\x1b[0m" } else { "error" };
     let lines: Vec<_> =
         format!("{error:#}").lines().map(|line| printable(&line.replace('\t', " "))).collect();
     Stream::Stderr.print(&format!("{label}: {}\n", lines.join("\n").trim_end()));
-    ExitCode::from(ERROR)
+    exit::ERROR
+}
+
+impl FailOn {
+    /// As [`matches`](Self::matches), with a note if something that was asked for could not have been found.
+    pub fn judge(&self, capture: &Capture, found: impl Iterator<Item = Kind>) -> bool {
+        let blind_spots = self.blind_spots(&capture.run.checked);
+        if !blind_spots.is_empty() {
+            note(&format!("--fail-on {} cannot match, since that was not checked", blind_spots.join(",")));
+        }
+        self.matches(capture, found)
+    }
 }
 
 impl Output {
@@ -59,16 +74,8 @@ impl Output {
 
     /// Whether `--fail-on` matches.
     pub fn is_failure(&self, capture: &Capture) -> bool {
-        self.fail_on.as_ref().is_some_and(|fail_on| {
-            let blind_spots = fail_on.blind_spots(&capture.run.checked);
-            if !blind_spots.is_empty() {
-                note(&format!(
-                    "--fail-on {} cannot match, since that was not checked",
-                    blind_spots.join(",")
-                ));
-            }
-            fail_on.matches(capture)
-        })
+        let found = capture.findings.faults.iter().map(|fault| fault.kind);
+        self.fail_on.as_ref().is_some_and(|fail_on| fail_on.judge(capture, found))
     }
 
     /// Adds to an error that the files in the folder are not this run's.
@@ -107,7 +114,7 @@ pub fn conclude(capture: &Capture, output: &Output, stream: Stream) -> Result<bo
 /// Commands to paste, for a capture with failing pixels.
 fn next_steps(capture: &Capture, output: &Output) -> Vec<(&'static str, Vec<String>)> {
     let Some([x, y]) = capture.telling_pixel() else { return Vec::new() };
-    let file = output.folder.join(CAPTURE_NAME).to_string_lossy().into_owned();
+    let file = path_word(&output.folder.join(CAPTURE_NAME));
     let mut steps = vec![("to look closer", vec!["hotpixel".to_owned(), file])];
     let pixel = ["--pixel".to_owned(), format!("{x},{y}")];
     let replay = match capture.run.command.as_slice() {

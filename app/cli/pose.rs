@@ -24,7 +24,7 @@ pub fn moved(camera: Camera, framing: &Framing) -> Result<Camera> {
     let (eye, target) = eye_and_target(&camera);
     let (eye, target) = (framing.eye.map_or(eye, Vec3::from), framing.target.map_or(target, Vec3::from));
     let (backward, distance) = (eye - target).normalize_and_length();
-    ensure!(distance.is_normal(), "--eye and --target must be some distance apart");
+    ensure!(distance.is_normal(), "--eye and --target are at the same point, or too far apart");
 
     let right = Vec3::Y.cross(backward).normalize_or(Vec3::X);
     let projection = match camera.projection {

@@ -1,6 +1,6 @@
 //! `hotpixel render`.
 
-use std::process::ExitCode;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -9,9 +9,9 @@ use hotpixel_overlays::{Capture, printable};
 use hotpixel_tracer::Renderer;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::interrupt;
 use crate::options::{Output, Render};
 use crate::outcome::{self, Stream};
+use crate::{exit, interrupt};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -25,6 +25,7 @@ Ctrl+C stops early and saves the samples so far.";
 
 /// A device that is lost takes its memory with it, so a long render is read back now and then.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(10);
+const RENDER_TIME_PER_CHECKPOINT: u32 = 50;
 
 #[derive(Debug, Clone, Args)]
 pub struct RenderArguments {
@@ -40,34 +41,34 @@ struct Gathered {
     error: Option<anyhow::Error>,
 }
 
-pub fn render(RenderArguments { output, options }: RenderArguments) -> Result<ExitCode> {
-    let Gathered { capture, error } =
-        gather(&options, &output).map_err(|error| output.disown_earlier_outputs(error))?;
+pub fn render(RenderArguments { output, options }: RenderArguments) -> Result<exit::Status> {
+    let gathered = match options.image() {
+        Some(path) => open(path, &options),
+        None => gather(&options, &output),
+    };
+    let Gathered { capture, error } = gathered.map_err(|error| output.disown_earlier_outputs(error))?;
     let is_failure = outcome::conclude(&capture, &output, Stream::Stdout)?;
     match error {
         Some(error) => Err(error),
-        None if is_failure => Ok(outcome::MATCHED.into()),
-        None if interrupt::requested() => Ok(interrupt::STATUS.into()),
-        None => Ok(ExitCode::SUCCESS),
+        None if is_failure => Ok(exit::MATCHED),
+        None if interrupt::requested() => Ok(exit::INTERRUPTED),
+        None => Ok(exit::SUCCESS),
     }
 }
 
-fn gather(options: &Render, output: &Output) -> Result<Gathered> {
-    if let Some(path) = options.image() {
-        let capture = Capture::open(path)?;
-        if options.shader.is_some()
-            || options.env.is_some()
-            || options.size.is_some()
-            || options.spp.is_some()
-        {
-            outcome::note(&format!(
-                "{} is an image, so the options for rendering are ignored",
-                path.display()
-            ));
-        }
-        interrupt::defer()?;
-        return Ok(Gathered { capture, error: None });
+/// A capture or an image, which needs no rendering.
+fn open(path: &Path, options: &Render) -> Result<Gathered> {
+    let capture = Capture::open(path)?;
+    let mut ignored: Vec<_> = options.given().map(|(option, _)| option).collect();
+    ignored.dedup();
+    if !ignored.is_empty() {
+        outcome::note(&format!("{} is an image, so this is ignored: {}", path.display(), ignored.join(", ")));
     }
+    interrupt::defer()?;
+    Ok(Gathered { capture, error: None })
+}
+
+fn gather(options: &Render, output: &Output) -> Result<Gathered> {
     let mut renderer = options.renderer()?;
     let total = options.samples(&renderer);
     if options.data.is_some() && options.shader.is_none() {
@@ -123,7 +124,8 @@ fn refine(
         if Instant::now() > next_checkpoint {
             let start = Instant::now();
             *checkpoint = Some(options.capture(renderer)?);
-            next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL.max(start.elapsed() * 50);
+            next_checkpoint =
+                Instant::now() + CHECKPOINT_INTERVAL.max(start.elapsed() * RENDER_TIME_PER_CHECKPOINT);
         }
     }
 }

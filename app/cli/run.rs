@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::mpsc::TryRecvError;
 use std::time::{Duration, Instant};
@@ -15,9 +15,10 @@ use hotpixel_instrument::Checks;
 use hotpixel_overlays::Capture;
 use hotpixel_viewer::{Abilities, Request, SourceEnd, Status, Update};
 
-use crate::interrupt;
-use crate::options::{Output, parse_checks, parse_pixel, parse_size};
+use crate::options::{Output, checks_word, option_words, parse_checks, parse_pixel, parse_size};
 use crate::outcome::{self, Stream};
+use crate::setup::file_name;
+use crate::{exit, interrupt};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -65,7 +66,7 @@ pub struct RunArguments {
     command: Vec<OsString>,
 }
 
-pub fn run(arguments: RunArguments) -> Result<ExitCode> {
+pub fn run(arguments: RunArguments) -> Result<exit::Status> {
     let application = arguments.start().map_err(|error| arguments.output.disown_earlier_outputs(error))?;
     // Only now, so that the application inherits the signals that hotpixel was told to ignore.
     interrupt::defer()?;
@@ -79,7 +80,7 @@ pub fn run(arguments: RunArguments) -> Result<ExitCode> {
         // Nothing else would close the window.
         if interrupt::requested() {
             _ = outcome.inspect_err(|error| _ = outcome::fail(error));
-            crate::exit::now(interrupt::STATUS.into());
+            exit::now(exit::INTERRUPTED);
         }
         outcome
     });
@@ -105,7 +106,7 @@ impl RunArguments {
     }
 
     /// Waits for the application and writes the outputs, and then serves the window until it closes.
-    fn follow(&self, mut application: Application, mut window: Option<Window>) -> Result<ExitCode> {
+    fn follow(&self, mut application: Application, mut window: Option<Window>) -> Result<exit::Status> {
         let mut show = |application: &Application, status: Status| {
             window.take_if(|window| {
                 !window.refresh(application.revision(), status, |picture| self.snapshot(application, picture))
@@ -135,15 +136,15 @@ impl RunArguments {
         code
     }
 
-    fn conclude(&self, capture: &Capture, status: ExitStatus) -> Result<ExitCode> {
+    fn conclude(&self, capture: &Capture, status: ExitStatus) -> Result<exit::Status> {
         for trace in &capture.traces {
             Stream::Stderr.print(&crate::trace::describe(trace, Stream::Stderr.has_colour()));
         }
         if outcome::conclude(capture, &self.output, Stream::Stderr)? {
-            return Ok(outcome::MATCHED.into());
+            return Ok(exit::MATCHED);
         }
         // As a shell reports it.
-        Ok((status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as u8).into())
+        Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as exit::Status)
     }
 
     fn snapshot(&self, application: &Application, picture: usize) -> Snapshot {
@@ -156,24 +157,19 @@ impl RunArguments {
     }
 
     fn subject(&self) -> String {
-        let program = Path::new(&self.command[0]);
-        program.file_name().unwrap_or(program.as_os_str()).to_string_lossy().into_owned()
+        file_name(Path::new(&self.command[0]))
     }
 
     /// The command that gives this capture again.
     fn command_line(&self) -> Vec<String> {
-        let kinds: Vec<_> = self.checks.kinds().into_iter().map(|kind| kind.name()).collect();
-        let checks = if kinds.is_empty() { "none".to_owned() } else { kinds.join(",") };
         let options = [
             ("--image", self.image.map(|[width, height]| format!("{width}x{height}"))),
             ("--pixel", self.pixel.map(|[x, y]| format!("{x},{y}"))),
             ("--picture", self.picture.map(|number| number.to_string())),
-            ("--checks", (self.checks != Checks::ALL).then_some(checks)),
+            ("--checks", checks_word(self.checks)),
         ];
         let mut words = vec!["hotpixel".to_owned(), "run".to_owned()];
-        words.extend(
-            options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten(),
-        );
+        words.extend(option_words(options.into_iter().filter_map(|(name, value)| Some((name, value?)))));
         words.extend(self.flip.then(|| "--flip".to_owned()));
         words.push("--".to_owned());
         words.extend(self.command.iter().map(|word| word.to_string_lossy().into_owned()));

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hotpixel_devices::{Backend, Choice, Device};
 use hotpixel_overlays::Capture;
 use hotpixel_tracer::scene::{Camera, Scene};
@@ -79,6 +79,9 @@ impl Render {
 
     fn load_scene(&self) -> Result<Scene> {
         let mut scene = match &self.scene {
+            Some(path) if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu")) => {
+                bail!("{} is not a scene; a shader follows --shader", path.display())
+            }
             Some(path) => hotpixel_scenes::load(path)?,
             None => hotpixel_scenes::load_bytes("demo.glb", DEMO)?,
         };

@@ -1,19 +1,18 @@
 //! `hotpixel [SCENE | CAPTURE]`: the window, with the engine on a thread behind it.
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use hotpixel_viewer::NoWindow;
 
 use crate::engine::Engine;
-use crate::outcome;
 use crate::render::{RenderArguments, render};
+use crate::{exit, outcome};
 
 /// A file that is refused this soon is an error on the terminal; a window that only said so would be in the way.
 const PATIENCE: Duration = Duration::from_millis(800);
 
-pub fn view(arguments: RenderArguments) -> Result<ExitCode> {
+pub fn view(arguments: RenderArguments) -> Result<exit::Status> {
     if let Some(word) =
         arguments.options.scene.as_ref().filter(|path| path.extension().is_none() && !path.exists())
     {
@@ -37,13 +36,13 @@ pub fn view(arguments: RenderArguments) -> Result<ExitCode> {
     match shown {
         Err(cause) => render_instead(&cause, arguments),
         Ok(()) if last_capture?.is_some_and(|capture| arguments.output.is_failure(&capture)) => {
-            Ok(outcome::MATCHED.into())
+            Ok(exit::MATCHED)
         }
-        Ok(()) => Ok(ExitCode::SUCCESS),
+        Ok(()) => Ok(exit::SUCCESS),
     }
 }
 
-fn render_instead(cause: &NoWindow, arguments: RenderArguments) -> Result<ExitCode> {
+fn render_instead(cause: &NoWindow, arguments: RenderArguments) -> Result<exit::Status> {
     outcome::note(&format!("{cause}; writing the overlays to files instead, as `hotpixel render` does"));
     render(arguments)
 }

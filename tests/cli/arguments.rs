@@ -55,6 +55,19 @@ fn a_mistyped_command_is_not_just_a_missing_file() {
 }
 
 #[test]
+fn a_shader_in_place_of_the_scene_is_pointed_to_its_option() {
+    Scratch::new().hotpixel(&["render", &bug("pole_pdf.cu")]).expect_error(&["pole_pdf.cu", "--shader"]);
+}
+
+#[test]
+fn fail_on_means_the_same_to_trace() {
+    let case = ["trace", &bug("zero_normals.gltf"), "--pixel", "0,0", "--optimized", "--backend", "cpu"];
+    let options = ["--checks", "none", "--fail-on", "nan,scene_problem"];
+    let notes = Scratch::new().hotpixel(&[&case[..], &options].concat()).expect(1).stderr;
+    assert!(notes.contains("--fail-on nan cannot match"), "{notes}");
+}
+
+#[test]
 fn fail_on_gives_status_1_only_for_what_it_names() {
     let scratch = Scratch::new();
     for (case, fail_on, status) in [

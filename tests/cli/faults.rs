@@ -48,13 +48,15 @@ fn the_report_and_the_summary_name_the_same_line_of_source() {
 fn the_demo_shows_three_kinds_and_its_twin_none() {
     let scratch = Scratch::new();
     let options = ["--size", "160x90", "--spp", "2", "--backend", "cpu"];
-    assert_eq!(kinds(&scratch.render(&options)), ["misaligned", "nan", "out_of_bounds"]);
-    for name in ["crops.png", "misaligned.png", "nan.png", "out_of_bounds.png"] {
+    let demo = scratch.render(&options);
+    assert_eq!(kinds(&demo), ["misaligned", "nan", "out_of_bounds"]);
+    for name in ["crops.png", "invalid_ray.png", "misaligned.png", "nan.png", "out_of_bounds.png"] {
         assert!(scratch.outputs().contains(name), "no {name}");
     }
 
     let report =
         scratch.render(&[&[repository_file("assets/demo-healthy.glb").as_str()], &options[..]].concat());
     assert_eq!(json!([report["faults"], report["scene_problems"]]), json!([[], []]));
+    assert_eq!(report["triangles"], demo["triangles"]);
     assert_eq!(scratch.outputs(), "beauty.png capture.exr depth.png overlay.png report.json");
 }

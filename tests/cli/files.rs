@@ -27,7 +27,9 @@ fn a_capture_alone_gives_the_same_summary_and_outputs() {
 fn an_output_folder_stands_for_its_capture() {
     let scratch = Scratch::new();
     render_case(&scratch, "zero_normals.gltf", &["-o", "first"]).expect(0);
-    assert_eq!(kinds(&scratch.render(&["first"])), ["nan"]);
+    let notes = scratch.hotpixel(&["render", "first", "--checks", "inf", "--hide", "id:0"]).expect(0).stderr;
+    assert_eq!(kinds(&scratch.report()), ["nan"]);
+    assert!(notes.contains("ignored: --checks, --hide"), "{notes}");
 }
 
 #[test]
@@ -70,18 +72,36 @@ fn a_full_disk_leaves_earlier_outputs_whole_and_says_whose_they_are() {
     assert!(contents(&scratch) == before);
 }
 
+/// A render that would never end, once it is catching interrupts. `preamble` is a line of shell.
 #[cfg(unix)]
-#[test]
-fn an_interrupt_saves_the_samples_so_far() {
-    let scratch = Scratch::new();
+fn endless_render(scratch: &Scratch, preamble: &str) -> std::process::Child {
     let arguments =
         ["render", &bug("zero_normals.gltf"), "--size", "64x64", "--spp", "1000000000", "--backend", "cpu"];
-    let mut child = scratch.command(&arguments).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = scratch.command_after(preamble, &arguments).stdout(Stdio::null()).spawn().unwrap();
     // The folder is made once interrupts are being caught.
     while !scratch.path("hotpixel-out").exists() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
+    child
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_render_under_nohup_goes_on_ignoring_hangups() {
+    let scratch = Scratch::new();
+    let mut child = endless_render(&scratch, "trap '' HUP");
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:")).unwrap();
+    assert_ne!(u64::from_str_radix(ignored.trim(), 16).unwrap() & 1 << (libc::SIGHUP - 1), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_saves_the_samples_so_far() {
+    let scratch = Scratch::new();
+    let mut child = endless_render(&scratch, "true");
     assert!(
         Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
     );
@@ -102,4 +122,28 @@ fn a_reader_that_leaves_does_not_cost_the_outputs() {
     let mut child = scratch.command(&arguments).stdout(Stdio::piped()).spawn().unwrap();
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     assert!(child.wait().unwrap().success() && scratch.outputs().contains("report.json"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_trace_that_cannot_be_printed_is_an_error() {
+    let arguments =
+        ["trace", &bug("quad.gltf"), "--pixel", "0,0", "--json", "--optimized", "--backend", "cpu"];
+    let output = Scratch::new().command_after("exec >/dev/full", &arguments).output().unwrap();
+    Finished::from(output).expect_error(&["cannot write to standard output"]);
+}
+
+#[test]
+fn a_trace_that_fails_says_whose_the_outputs_are() {
+    let scratch = Scratch::new();
+    render_case(&scratch, "quad.gltf", &[]).expect(0);
+    scratch
+        .hotpixel(&["trace", "absent.glb", "--pixel", "0,0", "-o", "hotpixel-out"])
+        .expect_error(&["from an earlier run"]);
+}
+
+#[test]
+fn a_suggested_path_is_never_taken_for_an_option() {
+    let summary = render_case(&Scratch::new(), "zero_normals.gltf", &["-o=-out"]).expect(0).stdout;
+    assert!(summary.contains("hotpixel ./-out/capture.exr"), "{summary}");
 }

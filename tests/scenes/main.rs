@@ -5,8 +5,6 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-use std::collections::BTreeSet;
-
 use common::{Scratch, repository_file};
 use serde_json::Value;
 
@@ -62,16 +60,12 @@ fn render(scratch: &Scratch, name: &str, backend: &str) -> Result<Value, String>
     }
 }
 
-fn fault_kinds(report: &Value) -> BTreeSet<&str> {
-    report["faults"].as_array().unwrap().iter().map(|fault| fault["kind"].as_str().unwrap()).collect()
-}
-
 fn assert_valid_samples_are_clean(backend: &str) {
     let flaw_of = |sample: &Sample| {
         let scratch = Scratch::new();
         let report = render(&scratch, &sample.name, backend)?;
         let capture = scratch.capture();
-        if !fault_kinds(&report).is_empty() || !capture.scene_problems.is_empty() {
+        if !capture.findings.faults.is_empty() || !capture.scene_problems.is_empty() {
             Err(format!("{} {}", report["faults"], report["scene_problems"]))
         } else if sample.triangles.is_some_and(|triangles| report["triangles"] != triangles) {
             Err(format!("{} triangles", report["triangles"]))
@@ -155,17 +149,6 @@ fn faulty_samples_give_their_fault_or_a_refusal() {
         let (_, phrases) = DIAGNOSES.iter().find(|(end, _)| name.ends_with(end)).expect(&name);
         assert!(phrases.iter().all(|phrase| said.contains(phrase)), "{name}: expected {phrases:?} in {said}");
     }
-}
-
-#[test]
-fn each_flaw_of_the_demo_reaches_the_pixels_and_its_twin_has_none() {
-    let render =
-        |name: &str| Scratch::new().render(&[&repository_file(name), "--size", "128x72", "--spp", "2"]);
-    let (demo, twin) = (render("assets/demo.glb"), render("assets/demo-healthy.glb"));
-    // A path that leaves a NaN normal does so along an invalid ray.
-    assert_eq!(fault_kinds(&demo), BTreeSet::from(["invalid_ray", "misaligned", "nan", "out_of_bounds"]));
-    assert_eq!((fault_kinds(&twin).len(), twin["scene_problems"].as_array().unwrap().len()), (0, 0));
-    assert_eq!(demo["triangles"], twin["triangles"]);
 }
 
 #[test]

@@ -5,13 +5,14 @@ mod report;
 use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 use anyhow::Result;
 use hotpixel_devices::cpu::CpuDevice;
 use hotpixel_devices::{Device, DriverInfo, OptixDevice, OptixInfo};
 
-use crate::outcome::Stream;
+use crate::exit;
+use crate::outcome::{self, Stream};
 
 /// A major and a minor CUDA release.
 type Version = (u32, u32);
@@ -36,7 +37,7 @@ struct Survey {
 }
 
 /// The status is 0 whatever is missing, since hotpixel renders on the CPU with none of it.
-pub fn doctor() -> Result<ExitCode> {
+pub fn doctor() -> Result<exit::Status> {
     let nvrtc = hotpixel_tracer::find_nvrtc().into_iter();
     let display = |name| Some(format!("{name}={}", env::var(name).ok().filter(|value| !value.is_empty())?));
     let survey = Survey {
@@ -51,8 +52,8 @@ pub fn doctor() -> Result<ExitCode> {
             false => Some("the desktop".to_owned()),
         },
     };
-    Stream::Stdout.print(&survey.report(Stream::Stdout.has_colour()));
-    Ok(ExitCode::SUCCESS)
+    outcome::answer(survey.report(Stream::Stdout.has_colour()))?;
+    Ok(exit::SUCCESS)
 }
 
 /// hotpixel never runs nvcc, but it builds the applications that `hotpixel run` checks.

@@ -1,14 +1,16 @@
 //! The options that several commands share.
 
 mod values;
+mod words;
 
 use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 use hotpixel_instrument::Checks;
-use hotpixel_overlays::{CAPTURE_NAME, Kind};
+use hotpixel_overlays::CAPTURE_NAME;
 pub use values::*;
+pub use words::{checks_word, option_words, path_word};
 
 /// Where the results go, and which of them are a failure.
 #[derive(Debug, Clone, Args)]
@@ -105,59 +107,7 @@ pub struct Framing {
     pub solo_material: Vec<Pick>,
 }
 
-impl Render {
-    /// The command that gives this frame again, with the size and samples that defaults would leave open.
-    pub fn command(&self, [width, height]: [u32; 2], samples: u32) -> Vec<String> {
-        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
-        let mut words = vec!["hotpixel".to_owned(), "render".to_owned()];
-        words.extend(
-            self.scene
-                .iter()
-                .map(text)
-                .map(|path| if path.starts_with('-') { format!("./{path}") } else { path }),
-        );
-        let mut add = |option: &str, value: Option<String>| match value {
-            Some(value) if value.starts_with('-') => words.push(format!("--{option}={value}")),
-            Some(value) => words.extend([format!("--{option}"), value]),
-            None => {}
-        };
-        add("shader", self.shader.as_ref().map(text));
-        add("data", self.data.as_ref().map(text));
-        add("env", self.env.as_ref().map(text));
-        add("size", Some(format!("{width}x{height}")));
-        add("spp", Some(samples.max(1).to_string()));
-        add("max-depth", (self.max_depth != DEFAULT_MAX_DEPTH).then(|| self.max_depth.to_string()));
-        add("seed", (self.seed != 0).then(|| self.seed.to_string()));
-        add("region", self.region.map(list));
-        let backend = self.backend.to_possible_value().filter(|_| self.backend != BackendChoice::Auto);
-        add("backend", backend.map(|backend| backend.get_name().to_owned()));
-        let checks = list(self.checks.kinds().into_iter().map(Kind::name));
-        add(
-            "checks",
-            (self.checks != Checks::ALL).then(|| if checks.is_empty() { "none".to_owned() } else { checks }),
-        );
-
-        let Framing { camera, eye, target, hide, solo, hide_material, solo_material } = &self.framing;
-        add("camera", camera.as_ref().map(Pick::to_string));
-        add("eye", eye.map(list));
-        add("target", target.map(list));
-        for (option, picks) in [
-            ("hide", hide),
-            ("solo", solo),
-            ("hide-material", hide_material),
-            ("solo-material", solo_material),
-        ] {
-            picks.iter().for_each(|pick| add(option, Some(pick.to_string())));
-        }
-        words
-    }
-}
-
 /// An output folder stands for its capture.
 fn capture_if_folder(path: PathBuf) -> PathBuf {
     Some(path.join(CAPTURE_NAME)).filter(|capture| capture.is_file()).unwrap_or(path)
-}
-
-fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
 }

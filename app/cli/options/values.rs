@@ -46,7 +46,7 @@ fn numbers<T: FromStr, const N: usize>(text: &str, separators: &[char]) -> Optio
 }
 
 pub fn parse_checks(text: &str) -> Parsed<Checks> {
-    match text {
+    match text.trim().to_lowercase().as_str() {
         "all" => Ok(Checks::ALL),
         "none" => Ok(Checks::NONE),
         _ => words(text).map(|word| kind(&word, "all, none")).collect(),
@@ -62,15 +62,12 @@ pub struct FailOn {
 }
 
 impl FailOn {
-    /// A module that ran unchecked matches whatever was asked for, since it could hide any kind.
-    pub fn matches(&self, capture: &Capture) -> bool {
-        capture.findings.faults.iter().any(|fault| self.includes(fault.kind))
+    /// `found` are the kinds of the capture's faults, or of one pixel's. A module that ran unchecked matches
+    /// whatever was asked for, since it could hide any kind.
+    pub fn matches(&self, capture: &Capture, mut found: impl Iterator<Item = Kind>) -> bool {
+        found.any(|kind| self.any_fault || self.kinds.contains(&kind))
             || self.scene_problem && !capture.scene_problems.is_empty()
             || !capture.unchecked.is_empty()
-    }
-
-    pub fn includes(&self, kind: Kind) -> bool {
-        self.any_fault || self.kinds.contains(&kind)
     }
 
     /// What was asked for and could not have been found, as it was written.
@@ -132,6 +129,8 @@ impl fmt::Display for Pick {
 
 #[cfg(test)]
 mod tests {
+    use std::iter::empty;
+
     use hotpixel_overlays::Unchecked;
 
     use super::*;
@@ -149,6 +148,7 @@ mod tests {
     #[test]
     fn kinds_are_read_in_any_case_and_with_hyphens() {
         assert_eq!(parse_checks("NaN, out-of-bounds").unwrap().kinds(), [Kind::Nan, Kind::OutOfBounds]);
+        assert_eq!(parse_checks("ALL"), Ok(Checks::ALL));
         assert!(parse_checks("nan,").is_err());
         assert!(parse_fail_on("nans").unwrap_err().contains("out_of_bounds"));
     }
@@ -156,8 +156,8 @@ mod tests {
     #[test]
     fn an_unchecked_module_is_a_failure() {
         let mut capture = Capture::default();
-        assert!(!parse_fail_on("any").unwrap().matches(&capture));
+        assert!(!parse_fail_on("any").unwrap().matches(&capture, empty()));
         capture.unchecked.push(Unchecked { module: "a".into(), reason: "b".into(), remedy: "c".into() });
-        assert!(["any", "nan"].iter().all(|text| parse_fail_on(text).unwrap().matches(&capture)));
+        assert!(["any", "nan"].iter().all(|text| parse_fail_on(text).unwrap().matches(&capture, empty())));
     }
 }

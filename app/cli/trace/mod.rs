@@ -6,7 +6,6 @@ mod replayer;
 mod text;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -16,6 +15,7 @@ use hotpixel_overlays::trace::Trace;
 pub use replayer::PixelTracer;
 pub use text::describe;
 
+use crate::exit;
 use crate::options::{FailOn, Output, Render, parse_fail_on, parse_pixel};
 use crate::outcome::{self, Stream};
 
@@ -55,14 +55,18 @@ pub struct TraceArguments {
     options: Render,
 }
 
-pub fn trace(arguments: TraceArguments) -> Result<ExitCode> {
+pub fn trace(arguments: TraceArguments) -> Result<exit::Status> {
     let output = arguments.folder.clone().map(|folder| Output { folder, fail_on: None });
     output.as_ref().map(Output::prepare).transpose()?;
-    let (capture, trace) = match arguments.options.image() {
-        Some(path) => arguments.saved_trace(path)?,
-        None => arguments.replay()?,
+    let traced = match arguments.options.image() {
+        Some(path) => arguments.saved_trace(path),
+        None => arguments.replay(),
     };
-    Stream::Stdout.print(&match (arguments.json, arguments.all) {
+    let (capture, trace) = traced.map_err(|error| match &output {
+        Some(output) => output.disown_earlier_outputs(error),
+        None => error,
+    })?;
+    let printed = outcome::answer(match (arguments.json, arguments.all) {
         (true, _) => json::describe(&trace)?,
         (false, true) => text::describe_every_step(&trace, Stream::Stdout.has_colour()),
         (false, false) => describe(&trace, Stream::Stdout.has_colour()),
@@ -70,9 +74,10 @@ pub fn trace(arguments: TraceArguments) -> Result<ExitCode> {
     if let Some(output) = &output {
         outcome::conclude(&capture, output, Stream::Stderr)?;
     }
-    let mut kinds = trace.faults.iter().chain(&trace.not_reproduced).map(|fault| fault.kind);
-    let is_failure = arguments.fail_on.is_some_and(|fail_on| kinds.any(|kind| fail_on.includes(kind)));
-    Ok(if is_failure { outcome::MATCHED.into() } else { ExitCode::SUCCESS })
+    printed?;
+    let kinds = trace.faults.iter().chain(&trace.not_reproduced).map(|fault| fault.kind);
+    let is_failure = arguments.fail_on.is_some_and(|fail_on| fail_on.judge(&capture, kinds));
+    Ok(if is_failure { exit::MATCHED } else { exit::SUCCESS })
 }
 
 impl TraceArguments {
