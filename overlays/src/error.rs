@@ -1,3 +1,5 @@
+//! What can go wrong in reading a capture or writing its outputs.
+
 use std::io;
 use std::path::PathBuf;
 

@@ -51,6 +51,16 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// A path without its folders, of whichever system wrote it.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or_default()
+}
+
+/// The lines of a source file, numbered from 1.
+pub(crate) fn numbered_lines(source: &str) -> impl Iterator<Item = (u32, &str)> {
+    (1..).zip(source.trim_start_matches('\u{feff}').lines())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -97,14 +97,20 @@ fn main() {
         vec![Event::PointerMoved(start + 60.0 * vec2((0.11 * frame).sin(), (0.07 * frame).sin()))]
     };
     bench.time("hover", wander);
-    let press = Event::PointerButton {
+    let button = |pressed| Event::PointerButton {
         pos: start,
         button: PointerButton::Primary,
-        pressed: true,
+        pressed,
         modifiers: Modifiers::NONE,
     };
-    bench.frame(vec![Event::PointerMoved(start), press]);
+    bench.frame(vec![Event::PointerMoved(start), button(true)]);
     bench.time("pan", wander);
     bench.frame(vec![Event::Zoom(350.0)]);
     bench.time("pan, values in pixels", wander);
+
+    bench.frame(vec![button(false)]);
+    source.updates.send(Update::Opened);
+    source.updates.send(Update::Capture(Arc::new(captures::crowded([3840, 2160]))));
+    bench.wait_for("600 faults", Vec::new());
+    bench.time("hover, 600 faults", wander);
 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::Sender;
 use std::thread::{self, JoinHandle};
 
 use egui::{Context, Theme, ViewportCommand};
-use hotpixel_overlays::{Capture, View, printable, save_crops, save_screenshot, summary};
+use hotpixel_overlays::{Capture, View, printable, save_crops, save_screenshot, text_report};
 
 use crate::Request;
 use crate::state::{Command, Effect, State};
@@ -76,8 +76,8 @@ impl Effects {
             Effect::SaveCrops => {
                 self.export(state, |capture, view, folder| saved(save_crops(capture, view, folder)))
             }
-            Effect::CopySummary => {
-                self.export(state, |capture, _, _| Effect::Copy(summary(capture, false)).into())
+            Effect::CopyReport => {
+                self.export(state, |capture, _, _| Effect::Copy(text_report(capture)).into())
             }
             Effect::Copy(text) => {
                 ctx.copy_text(text);

@@ -138,6 +138,9 @@ fn set_metrics(style: &mut Style) {
     spacing.menu_margin = Margin::same(9);
     spacing.slider_rail_height = 3.0;
     spacing.icon_spacing = 7.0;
+    // A scroll bar gets room of its own, or it would lie over the ends of rows.
+    spacing.scroll.floating_allocated_width = 8.0;
+    spacing.scroll.bar_width = 6.0;
     spacing.tooltip_width = 380.0;
     style.interaction.selectable_labels = false;
     style.interaction.tooltip_delay = 0.35;

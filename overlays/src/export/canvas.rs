@@ -5,12 +5,11 @@ use std::sync::LazyLock;
 use ab_glyph::{Font, FontRef, point};
 use image::{Rgb, RgbImage};
 
-use crate::paint::HATCH_SHADE;
 use crate::{Hatch, printable};
 
 pub type Colour = [u8; 3];
 
-pub const PAPER: Colour = [22, 23, 27];
+const PAPER: Colour = [22, 23, 27];
 pub const INK: Colour = [232, 233, 237];
 pub const MUTED: Colour = [150, 154, 165];
 
@@ -34,8 +33,10 @@ pub struct Canvas {
 }
 
 impl Canvas {
+    /// The size is in pixels.
     pub fn new([width, height]: [u32; 2], scale: u32) -> Self {
-        Self::over(RgbImage::from_pixel(width * scale, height * scale, Rgb(PAPER)), scale)
+        let paper = PAPER.repeat(width as usize * height as usize);
+        Self::over(RgbImage::from_raw(width, height, paper).expect("there are bytes for each pixel"), scale)
     }
 
     pub fn over(image: RgbImage, scale: u32) -> Self {
@@ -55,13 +56,27 @@ impl Canvas {
         image::imageops::replace(&mut self.image, image, (x * self.scale).into(), (y * self.scale).into());
     }
 
+    /// `picture` with this canvas, which is at least as wide, below it.
+    pub fn below(self, picture: RgbImage) -> RgbImage {
+        let (width, height) = (self.image.width(), picture.height());
+        let mut bytes = if picture.width() == width {
+            picture.into_raw()
+        } else {
+            let mut widened = Self::new([width, height], 1);
+            widened.paste([0, 0], &picture);
+            widened.image.into_raw()
+        };
+        bytes.reserve_exact(self.image.len());
+        bytes.extend_from_slice(&self.image);
+        RgbImage::from_raw(width, height + self.image.height(), bytes)
+            .expect("there are bytes for each pixel")
+    }
+
     /// A box that runs through `colours` from left to right.
     pub fn ramp(&mut self, corner: [u32; 2], size: [u32; 2], colours: &[Colour], hatch: Hatch) {
         let [width, height] = size.map(|side| side * self.scale);
         let ramp = RgbImage::from_fn(width, height, |x, y| {
-            let shade = if hatch.covers(x, y) { HATCH_SHADE } else { 1.0 };
-            Rgb(colours[x as usize * colours.len() / width as usize]
-                .map(|byte| (f32::from(byte) * shade) as u8))
+            Rgb(hatch.shade(colours[x as usize * colours.len() / width as usize], x, y))
         });
         self.paste(corner, &ramp);
     }
@@ -74,8 +89,11 @@ impl Canvas {
             for x in centre[0] as i64 - reach..=centre[0] as i64 + reach {
                 let distance =
                     ((x as f32 + 0.5 - centre[0]).hypot(y as f32 + 0.5 - centre[1]) - radius).abs();
-                self.blend([x, y], [0; 3], 0.7 * (2.0 * half_width + 0.5 - distance).clamp(0.0, 1.0));
-                self.blend([x, y], colour, (half_width + 0.3 - distance).max(0.0));
+                let edging = 2.0 * half_width + 0.5 - distance;
+                if edging > 0.0 {
+                    self.blend([x, y], [0; 3], 0.7 * edging.min(1.0));
+                    self.blend([x, y], colour, (half_width + 0.3 - distance).max(0.0));
+                }
             }
         }
     }

@@ -1,21 +1,20 @@
 //! The sheet to hand to a colleague: magnified crops of the failing clusters, and how to make them again.
 
-use std::collections::HashMap;
-
 use image::RgbImage;
 
 use super::canvas::{Canvas, INK, Line, MARGIN, MUTED, ROW, wrap};
 use super::frame::heading;
 use super::shell_line;
 use crate::paint::Layers;
-use crate::{Capture, Cluster, View, counted, number};
+use crate::{Capture, Cluster, counted, number};
 
 const TILE: u32 = 360;
 const MAX_COLUMNS: usize = 3;
 const MAX_TILES: usize = 12;
 
 /// `None` if no shown overlay has a cluster. `clusters` are those of the view's selection.
-pub fn sheet(capture: &Capture, view: &View, clusters: &[Cluster]) -> Option<RgbImage> {
+pub fn sheet(layers: &Layers, clusters: &[Cluster]) -> Option<RgbImage> {
+    let (capture, view) = (layers.capture, &layers.view);
     let is_shown =
         |cluster: &&Cluster| !cluster.is_faint && view.overlays.contains(&capture.overlay_of(cluster));
     let clusters: Vec<_> = clusters.iter().filter(is_shown).collect();
@@ -37,17 +36,14 @@ pub fn sheet(capture: &Capture, view: &View, clusters: &[Cluster]) -> Option<Rgb
     let mut y = MARGIN + heading.len() as u32 * ROW + MARGIN / 2;
     let height = y + tiles.chunks(columns).map(row_height).sum::<u32>() + footer.len() as u32 * ROW + MARGIN;
 
-    // Each crop shows only the kind in its caption, which another could cover.
-    let mut layers = HashMap::new();
     let mut canvas = Canvas::new([width, height], 1);
     canvas.lines([MARGIN, MARGIN], &heading);
     for row in tiles.chunks(columns) {
         for (column, (cluster, caption)) in (0..).zip(row) {
             let x = MARGIN + column * (TILE + MARGIN);
-            let layers = layers.entry(capture.overlay_of(cluster)).or_insert_with_key(|overlay| {
-                Layers::new(capture, View { overlays: vec![overlay.clone()], ..view.clone() })
-            });
-            canvas.paste([x, y], &crop(capture, layers, cluster));
+            // Each crop shows only the kind in its caption, which another could cover.
+            let alone = layers.only(|overlay| *overlay == capture.overlay_of(cluster));
+            canvas.paste([x, y], &crop(&alone, cluster));
             canvas.lines([x, y + TILE + MARGIN / 2], caption);
         }
         y += row_height(row);
@@ -57,8 +53,8 @@ pub fn sheet(capture: &Capture, view: &View, clusters: &[Cluster]) -> Option<Rgb
 }
 
 /// The cluster with some room round it, or of a large one the part at its hottest pixel, which is ringed.
-fn crop(capture: &Capture, layers: &Layers, cluster: &Cluster) -> RgbImage {
-    let frame = [capture.width, capture.height];
+fn crop(layers: &Layers, cluster: &Cluster) -> RgbImage {
+    let frame = [layers.capture.width, layers.capture.height];
     let wanted = (cluster.extent() * 5 / 4).max(15).min(frame[0].max(frame[1]));
     let zoom = (TILE / wanted).max(2);
     let side = TILE.div_ceil(zoom);

@@ -18,35 +18,36 @@ const MAX_LISTED_FAULTS: usize = 6;
 const MAX_RINGS_PER_FAULT: usize = 24;
 
 /// At `zoom` 1, pixel x,y of the image is pixel x,y of the capture. `clusters` are those of the view's selection.
-pub fn annotated(capture: &Capture, view: &View, clusters: &[Cluster], zoom: u32) -> RgbImage {
-    let layers = Layers::new(capture, view.clone());
+pub fn annotated(layers: &Layers, clusters: &[Cluster], zoom: u32) -> RgbImage {
+    let (capture, view) = (layers.capture, &layers.view);
     let picture = layers.crop([0, 0], [capture.width, capture.height], zoom);
     if picture.width().max(picture.height()) > MAX_ANNOTATED_SIDE {
         return picture;
     }
+    // Text grows with the picture, so that it can still be read when the picture is fitted to a screen.
     let scale = (picture.width() / 1280).min(picture.height() / 360).max(1);
     let mut picture = Canvas::over(picture, scale);
     ring_small_clusters(&mut picture, capture, view, clusters, zoom);
 
-    let width = picture.image.width().div_ceil(scale).max(MIN_WIDTH);
-    let text_width = width - 2 * MARGIN;
+    let width_pixels = picture.image.width().max(MIN_WIDTH * scale);
+    let text_width = width_pixels / scale - 2 * MARGIN;
     let heading = heading(capture, text_width);
     let legends = layers.legends();
     let faults = fault_lines(capture, view, text_width);
     let per_row = (text_width + LEGEND_GAP) / (LEGEND_SIZE[0] + LEGEND_GAP);
 
-    let top = picture.image.height().div_ceil(scale) + MARGIN * 3 / 4;
+    let top = MARGIN * 3 / 4;
     let legends_top = top + heading.len() as u32 * ROW + MARGIN / 2;
     let faults_top = legends_top + (legends.len() as u32).div_ceil(per_row) * LEGEND_SIZE[1];
-    let mut canvas = Canvas::new([width, faults_top + faults.len() as u32 * ROW + MARGIN * 3 / 4], scale);
-    canvas.paste([0, 0], &picture.image);
+    let height = faults_top + faults.len() as u32 * ROW + MARGIN * 3 / 4;
+    let mut canvas = Canvas::new([width_pixels, height * scale], scale);
     canvas.lines([MARGIN, top], &heading);
     for (index, legend) in (0..).zip(&legends) {
         let x = MARGIN + index % per_row * (LEGEND_SIZE[0] + LEGEND_GAP);
         draw_legend(&mut canvas, [x, legends_top + index / per_row * LEGEND_SIZE[1]], legend);
     }
     canvas.lines([MARGIN, faults_top], &faults);
-    canvas.image
+    canvas.below(picture.image)
 }
 
 pub fn heading(capture: &Capture, width: u32) -> Vec<Line> {

@@ -11,7 +11,7 @@ mod summary;
 pub use outputs::{
     CAPTURE_NAME, Written, holds_outputs, prepare_folder, save_crops, save_screenshot, write_outputs,
 };
-pub use summary::summary;
+pub use summary::{summary, text_report};
 
 use crate::{Capture, counted, printable};
 

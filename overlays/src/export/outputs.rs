@@ -10,7 +10,8 @@ use rayon::prelude::*;
 use super::folder::{Folder, is_ours};
 use super::{crops, frame, report};
 use crate::file::SIGNATURE;
-use crate::{Capture, Channel, Cluster, Error, Kind, Overlay, Result, Selection, View, composite};
+use crate::paint::Layers;
+use crate::{Capture, Channel, Cluster, Error, Kind, Overlay, Result, Selection, View};
 
 pub const CAPTURE_NAME: &str = "capture.exr";
 const REPORT: &str = "report.json";
@@ -45,8 +46,12 @@ pub fn write_outputs(capture: &Capture, folder: &Path) -> Result<Written> {
         Output::all().partition(|output| output.exists_for(capture, &clusters));
     let names: Vec<_> = present.iter().map(Output::name).chain([REPORT.to_owned()]).collect();
 
+    let mut view = View::failures(capture);
+    view.overlays.push(Overlay::Channel(Channel::DEPTH.to_owned()));
+    let layers = Layers::new(capture, view);
+
     let folder = Folder::claim(folder)?;
-    let stage = |output: &Output| folder.stage(&output.name(), |out| output.write(capture, &clusters, out));
+    let stage = |output: &Output| folder.stage(&output.name(), |out| output.write(&layers, &clusters, out));
     let mut staged = present.par_iter().map(stage).collect::<Result<Vec<_>>>()?;
     staged.push(folder.stage(REPORT, |out| report::write(capture, &names, out))?);
 
@@ -60,7 +65,8 @@ pub fn write_outputs(capture: &Capture, folder: &Path) -> Result<Written> {
 /// Saves the annotated frame as the next free `screenshot-N.png`.
 pub fn save_screenshot(capture: &Capture, view: &View, folder: &Path) -> Result<PathBuf> {
     let zoom = (SCREENSHOT_SIDE / capture.width.max(capture.height).max(1)).max(1);
-    let image = frame::annotated(capture, view, &capture.clusters(&view.selection), zoom);
+    let image =
+        frame::annotated(&Layers::new(capture, view.clone()), &capture.clusters(&view.selection), zoom);
     save_numbered(&image, folder, "screenshot.png")
 }
 
@@ -68,7 +74,9 @@ pub fn save_screenshot(capture: &Capture, view: &View, folder: &Path) -> Result<
 pub fn save_crops(capture: &Capture, view: &View, folder: &Path) -> Result<PathBuf> {
     let clusters = capture.clusters(&view.selection);
     let with_all = View { overlays: View::failures(capture).overlays, ..view.clone() };
-    let sheet = [view, &with_all].into_iter().find_map(|view| crops::sheet(capture, view, &clusters));
+    let sheet = [view.clone(), with_all]
+        .into_iter()
+        .find_map(|view| crops::sheet(&Layers::new(capture, view), &clusters));
     save_numbered(&sheet.ok_or(Error::NothingToCrop)?, folder, "crops.png")
 }
 
@@ -109,17 +117,18 @@ impl Output {
             Self::Beauty => capture.pixel_count() > 0,
             Self::Alone(Overlay::Fault(kind)) => capture.found(*kind),
             Self::Alone(Overlay::Channel(name)) => capture.channel(name).is_some(),
-            Self::Crops => !clusters.is_empty(),
+            Self::Crops => clusters.iter().any(|cluster| !cluster.is_faint),
         }
     }
 
-    fn write(&self, capture: &Capture, clusters: &[Cluster], out: &mut BufWriter<&File>) -> io::Result<()> {
+    /// `layers` has the overlays of all outputs.
+    fn write(&self, layers: &Layers, clusters: &[Cluster], out: &mut BufWriter<&File>) -> io::Result<()> {
         let image = match self {
-            Self::Capture => return capture.write_exr(out),
-            Self::Beauty => composite(capture, &View::default()),
-            Self::AllFailures => frame::annotated(capture, &View::failures(capture), clusters, 1),
-            Self::Alone(overlay) => frame::annotated(capture, &View::of(vec![overlay.clone()]), clusters, 1),
-            Self::Crops => crops::sheet(capture, &View::failures(capture), clusters).unwrap_or_default(),
+            Self::Capture => return layers.capture.write_exr(out),
+            Self::Beauty => View::default().backdrop().image(layers.capture),
+            Self::AllFailures => frame::annotated(&layers.only(Overlay::marks_failures), clusters, 1),
+            Self::Alone(alone) => frame::annotated(&layers.only(|overlay| overlay == alone), clusters, 1),
+            Self::Crops => crops::sheet(layers, clusters).unwrap_or_default(),
         };
         write_png(&image, out)
     }

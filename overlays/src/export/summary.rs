@@ -2,51 +2,65 @@
 
 use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
+use super::shell_line;
 use crate::{Capture, Fault, Frame, NO_ID, Observed, counted, grouped, printable};
 
-const MAX_FAULTS: usize = 12;
-const MAX_REMARKS: usize = 12;
+/// In a terminal, of the faults and of each sort of remark.
+const MAX_LISTED: usize = 12;
 const MAX_NAMES: usize = 3;
 const CONTEXT_LINES: u32 = 1;
 
 /// Faults, scene problems, unchecked modules and notices, each ending in a newline. The verdict is left to the caller.
 pub fn summary(capture: &Capture, colour: bool) -> String {
-    let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+    listing(capture, &if colour { Renderer::styled() } else { Renderer::plain() }, MAX_LISTED)
+}
+
+/// Text to hand on: the verdict, the command, and a [`summary`] that leaves nothing out.
+pub fn text_report(capture: &Capture) -> String {
+    let heading = printable(&format!("{}: {}", capture.title(), capture.verdict()));
+    let command = match capture.run.command.as_slice() {
+        [] => String::new(),
+        command => format!("$ {}\n", shell_line(command)),
+    };
+    format!("{heading}\n{command}\n{}", listing(capture, &Renderer::plain(), usize::MAX))
+}
+
+fn listing(capture: &Capture, renderer: &Renderer, max_listed: usize) -> String {
     let mut text = String::new();
     let faults = &capture.findings.faults;
     for ((fault, objects), launch) in
-        faults.iter().zip(capture.fault_objects()).zip(capture.first_launches()).take(MAX_FAULTS)
+        faults.iter().zip(capture.fault_objects()).zip(capture.first_launches()).take(max_listed)
     {
         text += &(renderer.render(&[diagnostic(capture, fault, &objects, launch)]) + "\n\n");
     }
 
     let remark = |level: Level<'static>, text: &str| Group::with_title(level.primary_title(printable(text)));
-    let rest = |shown: usize, all: usize, noun: &str| {
-        let more = all.checked_sub(shown).filter(|&more| more > 0)?;
+    let rest = |all: usize, noun: &str| {
+        let more = all.checked_sub(max_listed).filter(|&more| more > 0)?;
         Some(remark(
             Level::NOTE,
             &format!("report.json lists {}", counted(more as u64, &format!("more {noun}"))),
         ))
     };
-    let problems = capture.scene_problems.iter().take(MAX_REMARKS);
+    let problems = capture.scene_problems.iter().take(max_listed);
     let problems = problems.map(|problem| {
         Group::with_title(Level::WARNING.primary_title(printable(&problem.message)).id("scene"))
     });
-    let unchecked = capture.unchecked.iter().take(MAX_REMARKS).map(|unchecked| {
+    let unchecked = capture.unchecked.iter().take(max_listed).map(|unchecked| {
         let title = printable(&format!("{} ran without checks: {}", unchecked.module, unchecked.reason));
         Level::WARNING
             .primary_title(title)
             .id("unchecked")
             .element(Level::HELP.message(printable(&unchecked.remedy)))
     });
-    let notices = capture.run.notices.iter().take(MAX_REMARKS).map(|notice| remark(Level::NOTE, notice));
-    let remarks = (rest(MAX_FAULTS, faults.len(), "fault").into_iter())
+    let notices = capture.run.notices.iter().take(max_listed).map(|notice| remark(Level::NOTE, notice));
+    let remarks = (rest(faults.len(), "fault").into_iter())
         .chain(problems)
-        .chain(rest(MAX_REMARKS, capture.scene_problems.len(), "scene problem"))
+        .chain(rest(capture.scene_problems.len(), "scene problem"))
         .chain(unchecked)
-        .chain(rest(MAX_REMARKS, capture.unchecked.len(), "unchecked module"))
+        .chain(rest(capture.unchecked.len(), "unchecked module"))
         .chain(notices)
-        .chain(rest(MAX_REMARKS, capture.run.notices.len(), "notice"));
+        .chain(rest(capture.run.notices.len(), "notice"));
     remarks.fold(text, |text, remark| text + &renderer.render(&[remark]) + "\n")
 }
 

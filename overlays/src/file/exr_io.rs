@@ -18,9 +18,13 @@ use crate::Refusal;
 
 /// What ZIP compression puts in a block.
 const BLOCK_ROWS: usize = 16;
-const BLOCKS_AT_ONCE: usize = 32;
 /// Far above what real files have; a header that asks for more is damaged.
 const MAX_BLOCK_BYTES: usize = 1 << 30;
+
+/// Enough to keep every core busy, and few enough that their memory is used again instead of being mapped anew.
+fn blocks_at_once() -> usize {
+    4 * rayon::current_num_threads()
+}
 
 /// One channel to write: every `stride`th of `words`, which hold floats or integers.
 pub struct Samples<'a> {
@@ -49,20 +53,20 @@ pub fn write(
 
     let compress = |&block: &usize| {
         let rows = block * BLOCK_ROWS..height.min((block + 1) * BLOCK_ROWS);
-        let mut bytes = Vec::with_capacity(rows.len() * width * channels.len() * 4);
-        for y in rows.clone() {
-            for channel in &channels {
-                let row = channel.words[y * width * channel.stride..].iter().step_by(channel.stride);
-                row.take(width).for_each(|word| bytes.extend_from_slice(&word.to_le_bytes()));
-            }
+        let mut words = vec![0; rows.len() * channels.len() * width];
+        let lines = rows.clone().flat_map(|y| channels.iter().map(move |channel| (y, channel)));
+        for ((y, channel), line) in lines.zip(words.chunks_exact_mut(width)) {
+            let samples = &channel.words[y * width * channel.stride..];
+            line.iter_mut().enumerate().for_each(|(x, word)| *word = samples[x * channel.stride].to_le());
         }
+        let bytes = bytemuck::cast_slice(&words);
         let lines =
             CompressedScanLineBlock { y_coordinate: rows.start as i32, compressed_pixels_le: zip(bytes) };
         (block, Chunk { layer_index: 0, compressed_block: CompressedBlock::ScanLine(lines) })
     };
     exr::block::write(out, [header].into_iter().collect(), true, |_, writer| {
         let blocks: Vec<usize> = (0..height.div_ceil(BLOCK_ROWS)).collect();
-        blocks.chunks(BLOCKS_AT_ONCE).try_for_each(|blocks| {
+        blocks.chunks(blocks_at_once()).try_for_each(|blocks| {
             let chunks: Vec<_> = blocks.par_iter().map(compress).collect();
             chunks.into_iter().try_for_each(|(block, chunk)| writer.write_chunk(block, chunk))
         })
@@ -71,17 +75,20 @@ pub fn write(
 
 /// OpenEXR's ZIP: even bytes, then odd bytes, as differences, deflated. The `exr` crate has it only at a
 /// deflate level that takes several times as long on the noise of a render, for little gain.
-fn zip(bytes: Vec<u8>) -> Vec<u8> {
+fn zip(bytes: &[u8]) -> Vec<u8> {
     let pairs = bytes.as_chunks::<2>().0;
-    let mut previous = 128_u8;
-    let mut difference =
-        |byte: u8| byte.wrapping_sub(std::mem::replace(&mut previous, byte)).wrapping_add(128);
-    let mut differences = Vec::with_capacity(bytes.len());
-    differences.extend(pairs.iter().map(|pair| difference(pair[0])));
-    differences.extend(pairs.iter().map(|pair| difference(pair[1])));
+    let difference = |byte: u8, previous: u8| byte.wrapping_sub(previous).wrapping_add(128);
+    let mut differences = vec![0; bytes.len()];
+    let (even, odd) = differences.split_at_mut(pairs.len());
+    // The first byte stands as it is, and the odd bytes go on from the last even one.
+    (even[0], odd[0]) = (pairs[0][0], difference(pairs[0][1], pairs[pairs.len() - 1][0]));
+    for index in 1..pairs.len() {
+        even[index] = difference(pairs[index][0], pairs[index - 1][0]);
+        odd[index] = difference(pairs[index][1], pairs[index - 1][1]);
+    }
     let deflated = deflate(&differences);
     // A reader knows a block that was left as it is by its length.
-    if deflated.len() < bytes.len() { deflated } else { bytes }
+    if deflated.len() < bytes.len() { deflated } else { bytes.to_vec() }
 }
 
 pub fn deflate(bytes: &[u8]) -> Vec<u8> {
@@ -138,34 +145,46 @@ impl<'a> Decoder<'a> {
 
     /// Calls `visit` with a channel's number, the index of a pixel, and the samples from there to the right;
     /// halves are widened to floats.
-    pub fn read(self, mut visit: impl FnMut(usize, usize, &[u32])) -> Result<(), Refusal> {
+    pub fn read(self, mut visit: impl FnMut(usize, usize, &[u32]) + Send) -> Result<(), Refusal> {
         let meta_data = self.0.meta_data().clone();
         let header = &meta_data.headers[0];
         let is_wanted = |block: BlockIndex| block.layer == 0 && block.level == Vec2(0, 0);
-        let mut chunks = self.0.filter_chunks(false, |_, _, block| is_wanted(block))?.peekable();
+        let mut chunks = self.0.filter_chunks(false, |_, _, block| is_wanted(block))?;
 
         let mut corners = HashSet::new();
         let mut words = Vec::new();
-        while chunks.peek().is_some() {
-            let batch = chunks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<Vec<_>, _>>()?;
-            let decompress = |chunk| UncompressedBlock::decompress_chunk(chunk, &meta_data, false);
-            for block in batch.into_par_iter().map(decompress).collect::<Result<Vec<_>, _>>()? {
-                let bytes = block.index.pixel_size.area() * header.channels.bytes_per_pixel;
-                // A block that comes twice stands in the place of a missing one.
-                if block.data.len() != bytes
-                    || !is_wanted(block.index)
-                    || !corners.insert(block.index.pixel_position)
-                {
-                    return Err(Refusal::damaged("a block of pixels is not the one that it should be"));
-                }
-                for line in block.lines(&header.channels) {
-                    let (channel, Vec2(x, y)) = (line.location.channel, line.location.position);
-                    widen(line.value, header.channels.list[channel].sample_type, &mut words);
-                    visit(channel, y * header.layer_size.0 + x, &words);
-                }
+        let mut visit_block = |block: UncompressedBlock| {
+            let bytes = block.index.pixel_size.area() * header.channels.bytes_per_pixel;
+            // A block that comes twice stands in the place of a missing one.
+            if block.data.len() != bytes
+                || !is_wanted(block.index)
+                || !corners.insert(block.index.pixel_position)
+            {
+                return Err(Refusal::damaged("a block of pixels is not the one that it should be"));
+            }
+            for line in block.lines(&header.channels) {
+                let (channel, Vec2(x, y)) = (line.location.channel, line.location.position);
+                widen(line.value, header.channels.list[channel].sample_type, &mut words);
+                visit(channel, y * header.layer_size.0 + x, &words);
+            }
+            Ok(())
+        };
+
+        // One core visits a batch while the others decompress the next.
+        let decompress = |chunk| UncompressedBlock::decompress_chunk(chunk, &meta_data, false);
+        let mut ready = Vec::new();
+        loop {
+            let batch = chunks.by_ref().take(blocks_at_once()).collect::<Result<Vec<_>, _>>()?;
+            let (visited, next) = rayon::join(
+                || ready.into_iter().try_for_each(&mut visit_block),
+                || batch.into_par_iter().map(decompress).collect::<Result<Vec<_>, _>>(),
+            );
+            visited?;
+            ready = next?;
+            if ready.is_empty() {
+                return Ok(());
             }
         }
-        Ok(())
     }
 }
 

@@ -54,8 +54,10 @@ pub fn from_exr(decoder: Decoder, path: &Path) -> Result<Capture, Refusal> {
         pixels,
     };
     let mut capture = marked(size, beauty, channels.iter().zip(other_nans).map(finding).collect(), path);
-    if channels.len() > 4 || channels[colour[0]].0 != "R" {
-        let [red, green, blue] = colour.map(|channel| &channels[channel].0);
+    let [red, green, blue] = colour.map(|channel| &channels[channel].0);
+    if red == green {
+        capture.run.notices.push(format!("the picture is the channel {red}, as grey"));
+    } else if channels.len() > 4 || red != "R" {
         capture.run.notices.push(format!("the colour is from the channels {red}, {green} and {blue}"));
     }
     if parts > 1 {

@@ -28,16 +28,25 @@ pub fn capture(decoder: Decoder) -> Result<Capture, Refusal> {
     let (json, sightings, evidence, traces) = (json?, sightings?, evidence?, traces?);
     let expected_checksum = integer(&decoder, CHECKSUM)?;
     let manifest: Manifest = serde_json::from_slice(&json).map_err(|error| unreadable(MANIFEST, error))?;
-    let (beauty, channels) = pixels(decoder, &manifest)?;
+    // The tables are unpacked beside the pixels. If both fail, the checksum is the better reason.
+    let (pixels, (unpacked_sightings, unpacked_evidence)) = rayon::join(
+        || pixels(decoder, &manifest),
+        || {
+            rayon::join(
+                || {
+                    records::unpack_sightings(&inflate(&sightings, SIGHTINGS)?)
+                        .ok_or_else(|| missing(SIGHTINGS))
+                },
+                || records::unpack_evidence(&inflate(&evidence, EVIDENCE)?).ok_or_else(|| missing(EVIDENCE)),
+            )
+        },
+    );
+    let (beauty, channels) = pixels?;
     if checksum([&json, &sightings, &evidence, &traces], &beauty, &channels) != expected_checksum {
         return Err(Refusal::damaged("its checksum does not match"));
     }
 
-    let (sightings, evidence) = rayon::join(
-        || records::unpack_sightings(&inflate(&sightings, SIGHTINGS)?).ok_or_else(|| missing(SIGHTINGS)),
-        || records::unpack_evidence(&inflate(&evidence, EVIDENCE)?).ok_or_else(|| missing(EVIDENCE)),
-    );
-    let (sightings, evidence) = (sightings?, evidence?);
+    let (sightings, evidence) = (unpacked_sightings?, unpacked_evidence?);
     let traces =
         serde_json::from_slice(&inflate(&traces, TRACES)?).map_err(|error| unreadable(TRACES, error))?;
     let Manifest { width, height, run, faults, sites, allocations, objects, materials, .. } = manifest;
@@ -107,7 +116,7 @@ fn pixels(decoder: Decoder, manifest: &Manifest) -> Result<(Vec<[f32; 3]>, Vec<C
             if let Some((index, component)) = destinations[channel] {
                 let stride = wanted[index].components.len();
                 let slots = &mut values[index].words_mut()[first_pixel * stride + component..];
-                slots.iter_mut().step_by(stride).zip(words).for_each(|(slot, &word)| *slot = word);
+                words.iter().enumerate().for_each(|(x, &word)| slots[x * stride] = word);
             }
         })?;
     }

@@ -1,5 +1,6 @@
 //! The colour of each level, and the legend that explains it.
 
+use super::blend::HATCH_SHADE;
 use super::plane::{Encoding, ID_LEVELS, unfold, unpack};
 use super::scale::{LEVELS, Range};
 use super::{Overlay, Plane, Scale};
@@ -11,8 +12,13 @@ use crate::{Channel, Kind};
 pub struct Hatch(pub [u8; 8]);
 
 impl Hatch {
-    pub fn covers(self, x: u32, y: u32) -> bool {
+    pub(super) fn covers(self, x: u32, y: u32) -> bool {
         (self.0[y as usize % 8] >> (x % 8)) & 1 == 1
+    }
+
+    /// `colour` as it looks at that place of the tile.
+    pub fn shade(self, colour: [u8; 3], x: u32, y: u32) -> [u8; 3] {
+        if self.covers(x, y) { colour.map(|byte| (f32::from(byte) * HATCH_SHADE) as u8) } else { colour }
     }
 
     /// As `hatched` in [`BLEND_WGSL`](crate::BLEND_WGSL) takes it.

@@ -66,7 +66,10 @@ impl Capture {
 fn of_channel(channel: &Channel) -> (Vec<u16>, Encoding) {
     match &channel.values {
         // A thread that was descheduled once takes a thousand times the usual cycles, and would flatten the rest.
-        Values::Counts(values) if channel.name == Channel::COST => counts(values, values.len() / 200),
+        Values::Counts(values) if channel.name == Channel::COST => {
+            let launched = values.iter().filter(|&&cycles| cycles > 0).count();
+            counts(values, launched / 200)
+        }
         Values::Counts(values) => counts(values, 0),
         Values::Scalars(values) => scalars(values),
         Values::Ids(ids) => (ids.par_iter().map(|&id| id_level(id)).collect(), Encoding::Ids),
@@ -83,6 +86,7 @@ fn of_channel(channel: &Channel) -> (Vec<u16>, Encoding) {
 /// The range leaves out the `outliers` highest values.
 fn counts(values: &[u32], outliers: usize) -> (Vec<u16>, Encoding) {
     let highest = values.iter().copied().max().unwrap_or(0);
+    // The least that is not 0, which wraps to the greatest.
     let low = values.iter().map(|count| count.wrapping_sub(1)).min().map_or(0, |low| low.wrapping_add(1));
     let high = match outliers {
         0 => highest,
@@ -159,5 +163,13 @@ mod tests {
         let (levels, encoding) = of_channel(&Channel { name: "cost".into(), values: Values::Counts(cycles) });
         assert!(matches!(encoding, Encoding::Amounts { range, is_clipped: true } if range.high < 2000.0));
         assert!(levels[500] > 2000);
+    }
+
+    #[test]
+    fn the_cost_of_a_small_region_keeps_its_range() {
+        let cycles = (1000..1100).chain([0; 100_000]).collect();
+        let (_, encoding) = of_channel(&Channel { name: "cost".into(), values: Values::Counts(cycles) });
+        let range = Range { low: 1000.0, high: 1099.0, is_whole: true };
+        assert_eq!(encoding, Encoding::Amounts { range, is_clipped: false });
     }
 }

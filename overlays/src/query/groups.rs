@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Capture, NO_ID, Sighting};
+use crate::{Capture, NO_ID, Overlay, Sighting, View};
 
 /// Which sightings count. An object is the one that was being shaded, not the one that the pixel shows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -62,7 +62,20 @@ impl Tally {
 
 impl Capture {
     pub fn selected<'a>(&'a self, selection: &'a Selection) -> impl Iterator<Item = &'a Sighting> {
-        self.findings.sightings.iter().filter(move |sighting| match selection {
+        self.findings.sightings.iter().filter(move |sighting| self.is_selected(sighting, selection))
+    }
+
+    /// The pixel's sightings that the view paints.
+    pub fn painted_at<'a>(&'a self, at: [u32; 2], view: &'a View) -> impl Iterator<Item = &'a Sighting> {
+        self.sightings_at(at).iter().filter(move |sighting| {
+            let overlay = Overlay::Fault(self.findings.faults[sighting.fault as usize].kind);
+            view.overlays.contains(&overlay) && self.is_selected(sighting, &view.selection)
+        })
+    }
+
+    #[inline]
+    fn is_selected(&self, sighting: &Sighting, selection: &Selection) -> bool {
+        match selection {
             Selection::All => true,
             Selection::Fault(fault) => sighting.fault == *fault,
             Selection::Object(object) => self.shaded_object(sighting) == *object,
@@ -71,7 +84,7 @@ impl Capture {
                 let place = &self.findings.faults[sighting.fault as usize].place;
                 place.line == *line && place.file == *file
             }
-        })
+        }
     }
 
     /// Most pixels first. Every fault is in at least one group.

@@ -81,7 +81,8 @@ impl Capture {
         }
     }
 
-    fn first_object(&self, index: usize) -> Option<u32> {
+    /// The object that a pixel shows, which may be [`NO_ID`]; `None` if objects were not recorded.
+    pub fn first_object(&self, index: usize) -> Option<u32> {
         match &self.channel(Channel::OBJECT)?.values {
             Values::Ids(ids) => ids.get(index).copied(),
             _ => None,

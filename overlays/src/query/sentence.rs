@@ -147,8 +147,6 @@ impl Target<'_> {
         let misaligned = (!address.is_multiple_of(size_bytes.max(1).into())).then(|| {
             format!("address ends in {:#04x}; {what} needs a multiple of {size_bytes}", address & 0xff)
         });
-        let is_inside =
-            self.offset_bytes() >= 0 && self.offset_bytes() + i128::from(size_bytes) <= extent_bytes.into();
         let name = self.name().unwrap_or_else(|| "an array".to_owned());
         let outside = if self.allocation.is_some_and(|allocation| allocation.freed) {
             format!("{name} was freed before {what} at its byte {}", self.offset_bytes())
@@ -157,7 +155,7 @@ impl Target<'_> {
         } else if start == 0 && extent_bytes == 0 {
             return misaligned
                 .unwrap_or_else(|| format!("{what} at {address:#x}, which is in no allocation"));
-        } else if let (true, Some(misaligned)) = (is_inside, &misaligned) {
+        } else if let (true, Some(misaligned)) = (self.is_inside(), &misaligned) {
             return format!("{name}: {misaligned}");
         } else if self.elements().is_some() {
             format!("{name}: {}", self.position())
@@ -180,6 +178,11 @@ impl Target<'_> {
         (self.access.address.wrapping_sub(self.access.start) as i64).into()
     }
 
+    fn is_inside(&self) -> bool {
+        let offset = self.offset_bytes();
+        offset >= 0 && offset + i128::from(self.access.size_bytes) <= self.access.extent_bytes.into()
+    }
+
     /// The index and the length, where a stride is known and they show what is wrong.
     fn elements(&self) -> Option<(i128, i128)> {
         let declared = self.allocation.and_then(|allocation| allocation.stride_bytes);
@@ -188,8 +191,7 @@ impl Target<'_> {
         // The last element of an interleaved accessor is shorter than the stride.
         let length = if declared.is_some() { (extent + stride - 1) / stride } else { extent / stride };
         let index = offset.div_euclid(stride);
-        let is_inside = offset >= 0 && offset + i128::from(self.access.size_bytes) <= extent;
-        (is_inside == (0..length).contains(&index)).then_some((index, length))
+        (self.is_inside() == (0..length).contains(&index)).then_some((index, length))
     }
 
     /// "element 1032 of 1024" where the owner gave the stride, "index -1 of 250" where the code shows it.

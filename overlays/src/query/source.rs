@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::text::{file_name, numbered_lines};
 use crate::{Capture, Fault, Frame};
 
 /// How many lines are kept on each side of one that a fault names.
 const KEPT_CONTEXT_LINES: u32 = 12;
 
 impl Frame {
-    /// Without its folders, of whichever system compiled it.
     pub fn file_name(&self) -> &str {
-        self.file.rsplit(['/', '\\']).next().unwrap_or_default()
+        file_name(&self.file)
     }
 
     /// "shade.cu:6"; the name alone where there is no line.
@@ -52,8 +52,7 @@ impl Capture {
         }
         for (file, numbers) in wanted {
             let Some(source) = read(file) else { continue };
-            let lines = (1..).zip(source.trim_start_matches('\u{feff}').lines());
-            let kept = lines.filter(|(number, _)| numbers.contains(number));
+            let kept = numbered_lines(&source).filter(|(number, _)| numbers.contains(number));
             let excerpt = self.excerpts.entry(file.to_owned()).or_default();
             excerpt.extend(kept.map(|(number, text)| (number, text.to_owned())));
         }

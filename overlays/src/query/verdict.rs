@@ -21,7 +21,9 @@ impl Capture {
             faults if self.findings.sightings.is_empty() => counted(faults, "fault"),
             faults => format!("{} in {}", counted(faults, "fault"), counted(self.failing_pixels(), "pixel")),
         };
-        if checked.len() < Kind::ALL.len() && !self.is_image() {
+        if checked.is_empty() {
+            verdict += "; no code was checked";
+        } else if checked.len() < Kind::ALL.len() && !self.is_image() {
             let names: Vec<_> = checked.iter().map(|kind| kind.name()).collect();
             verdict += &format!("; checked only for {}", names.join(", "));
         }

@@ -23,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use stepping::{Direction, Local, Motion, StackFrame};
 pub use validate::InvalidTrace;
 
+use crate::text::{file_name, numbered_lines};
 use crate::{Fault, Frame, Kind};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -61,12 +62,12 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: &str, text: &str) -> Self {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::to_owned);
-        Self { path: path.to_owned(), built_in: false, text: (1..).zip(lines).collect() }
+        let text = numbered_lines(text).map(|(number, line)| (number, line.to_owned())).collect();
+        Self { path: path.to_owned(), built_in: false, text }
     }
 
     pub fn file_name(&self) -> &str {
-        self.path.rsplit(['/', '\\']).next().unwrap_or_default()
+        file_name(&self.path)
     }
 }
 

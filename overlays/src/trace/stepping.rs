@@ -125,7 +125,7 @@ impl Trace {
     }
 
     /// Whether `call` is `outer`, or was made while `outer` ran.
-    pub fn is_within(&self, call: u32, outer: u32) -> bool {
+    fn is_within(&self, call: u32, outer: u32) -> bool {
         std::iter::successors(Some(call), |&call| Some(self.calls[call as usize].caller?.call))
             .take_while(|&call| call >= outer)
             .any(|call| call == outer)

@@ -25,6 +25,19 @@ fn the_summary_reads_like_a_compilers() {
 }
 
 #[test]
+fn the_text_report_leaves_nothing_out_and_is_never_empty() {
+    let mut capture = healthy();
+    capture.scene_problems = (0..30).map(|index| SceneProblem { message: format!("mesh {index}") }).collect();
+    assert!(!summary(&capture, false).contains("mesh 29") && text_report(&capture).contains("mesh 29"));
+
+    let run = Run { notices: Vec::new(), ..capture.run };
+    assert_eq!(
+        text_report(&Capture { run, ..Capture::default() }),
+        "car.glb, 16 samples, cpu: no faults found\n$ hotpixel render 'my car.glb' --spp 16\n\n"
+    );
+}
+
+#[test]
 fn users_text_cannot_drive_the_terminal() {
     let mut capture = sample::capture();
     let hostile = "é\x1b[2J\x07\r";

@@ -71,6 +71,14 @@ fn a_capture_of_format_1_opens_whole() {
 }
 
 #[test]
+fn a_capture_of_many_batches_of_blocks_reopens_whole() {
+    let (width, height) = (3, 40_001);
+    let beauty = (0..width * height).map(|pixel| [pixel as f32, 0.5, -1.0]).collect();
+    let capture = Capture { width, height, beauty, ..Capture::default() };
+    assert!(decoded(&encoded(&capture)) == Ok(capture));
+}
+
+#[test]
 fn a_watch_may_have_any_name() {
     let names = ["watch.n.X", "watch.n.X", "watch.\0", "R", &"watch.long".repeat(40)];
     let channel = |(value, name): (u8, &str)| Channel {

@@ -65,6 +65,7 @@ fn an_infinite_depth_and_a_negative_normal_are_no_faults_but_any_nan_is() {
 fn a_single_channel_is_grey() {
     let capture = decoded(&exr(Encoding::UNCOMPRESSED, &[("Y", 0, 2.0)])).unwrap();
     assert_eq!((capture.beauty[0], capture.verdict().as_str()), ([2.0; 3], "no NaN or infinite pixels"));
+    assert_eq!(capture.run.notices, ["the picture is the channel Y, as grey"]);
 }
 
 #[test]

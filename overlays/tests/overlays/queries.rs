@@ -99,6 +99,13 @@ fn no_faults_is_said_only_when_everything_was_checked() {
 }
 
 #[test]
+fn a_fault_that_needs_no_check_does_not_pass_for_a_checked_run() {
+    let mut capture = Capture { findings: sample::capture().findings, ..Capture::default() };
+    capture.findings.sightings.clear();
+    assert_eq!(capture.verdict(), "3 faults; no code was checked");
+}
+
+#[test]
 fn excerpts_lose_the_byte_order_mark_and_carriage_returns() {
     let capture = sample::capture();
     assert_eq!(

@@ -2,7 +2,6 @@
 //! can't be pointed at at all, so the pointer snaps to a bad pixel that it is visibly on.
 
 use egui::{Pos2, Rect, Vec2};
-use hotpixel_overlays::Overlay;
 
 use super::SPARSE_DOT_POINTS;
 use super::marks::{RING_RADIUS, rings};
@@ -36,11 +35,8 @@ fn nearest_drawn_fault(state: &State, shown: &Prepared, pointer: Pos2) -> Option
     let [left, top, width, height] =
         viewport.pixels_in(Rect::from_center_size(pointer, Vec2::splat(side)))?;
 
-    let drawn = state.view().overlays;
-    let is_drawn = |pixel: &[u32; 2]| {
-        let mut faults = capture.sightings_at(*pixel).iter().map(|sighting| sighting.fault as usize);
-        faults.any(|fault| drawn.contains(&Overlay::Fault(capture.findings.faults[fault].kind)))
-    };
+    let view = state.view();
+    let is_drawn = |pixel: &[u32; 2]| capture.painted_at(*pixel, &view).next().is_some();
     let distance = |pixel: &[u32; 2]| pointer.distance(screen_from_image * rect_of_pixel(*pixel).center());
     let pixels = (top..top + height).flat_map(|y| (left..left + width).map(move |x| [x, y]));
     pixels.filter(is_drawn).min_by(|a, b| distance(a).total_cmp(&distance(b)))

@@ -1,8 +1,8 @@
 //! Words over the picture: what narrows it, what went wrong, and what was just done.
 
 use egui::{
-    Align, Align2, Area, Frame, Id, Label, Layout, Margin, Order, RichText, ScrollArea, Stroke, Ui, Vec2,
-    vec2,
+    Align, Align2, Area, Frame, Id, Label, Layout, Margin, Order, Rect, RichText, ScrollArea, Stroke, Ui,
+    Vec2, vec2,
 };
 use hotpixel_overlays::{counted, printable};
 
@@ -17,7 +17,9 @@ const INSET: f32 = 10.0;
 const MAX_DETAIL_LINES: usize = 200;
 
 pub fn ui(ui: &Ui, state: &State, commands: &mut Vec<Command>) {
-    float(ui, state, Align2::LEFT_TOP, |ui| {
+    let canvas = state.viewport.canvas;
+    // A problem that the picture has no room for lies over the panels beside and below it.
+    float(ui, Rect::from_min_max(canvas.min, ui.ctx().content_rect().max), Align2::LEFT_TOP, |ui| {
         for (text, undo, command) in narrowings(state) {
             widgets::floating_frame(ui).show(ui, |ui| {
                 ui.horizontal(|ui| {
@@ -31,14 +33,14 @@ pub fn ui(ui: &Ui, state: &State, commands: &mut Vec<Command>) {
         }
     });
     if ui.input(|input| !input.raw.hovered_files.is_empty()) && state.abilities.open {
-        float(ui, state, Align2::CENTER_CENTER, |ui| {
+        float(ui, canvas, Align2::CENTER_CENTER, |ui| {
             widgets::floating_frame(ui)
                 .inner_margin(24)
                 .show(ui, |ui| ui.add(Label::new(bold("Drop to open")).extend()));
         });
     }
     if let Some(toast) = &state.toast {
-        float(ui, state, Align2::CENTER_BOTTOM, |ui| toast_ui(ui, state, toast));
+        float(ui, canvas, Align2::CENTER_BOTTOM, |ui| toast_ui(ui, state, toast));
     }
 }
 
@@ -58,10 +60,10 @@ pub fn placeholder_ui(ui: &mut Ui, state: &State) {
     });
 }
 
-fn float(ui: &Ui, state: &State, corner: Align2, contents: impl FnOnce(&mut Ui)) {
+fn float(ui: &Ui, room: Rect, corner: Align2, contents: impl FnOnce(&mut Ui)) {
     Area::new(Id::unique(("notice", corner)))
         .order(Order::Middle)
-        .constrain_to(state.viewport.canvas.shrink(INSET))
+        .constrain_to(room.shrink(INSET))
         .anchor(corner, Vec2::ZERO)
         .fade_in(false)
         .show(ui.ctx(), contents);
@@ -95,7 +97,7 @@ fn problem_ui(ui: &mut Ui, state: &State, problem: &Problem, commands: &mut Vec<
     let colors = Colors::of(ui);
     let room = state.viewport.canvas.size() - vec2(46.0, 120.0);
     widgets::floating_frame(ui).stroke(Stroke::new(1.0, colors.bad)).inner_margin(12).show(ui, |ui| {
-        ui.set_width(room.x.clamp(120.0, 760.0));
+        ui.set_width(room.x.clamp(520.0, 760.0));
         widgets::row(
             ui,
             |ui| {
@@ -105,7 +107,7 @@ fn problem_ui(ui: &mut Ui, state: &State, problem: &Problem, commands: &mut Vec<
             },
             |ui| _ = ui.label(bold(printable(&problem.title)).color(colors.bad)),
         );
-        let height = room.y.clamp(60.0, 320.0);
+        let height = room.y.clamp(240.0, 320.0);
         ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
             let detail: Vec<_> = problem.detail.lines().take(MAX_DETAIL_LINES).map(printable).collect();
             let mut detail = RichText::new(detail.join("\n"));

@@ -2,7 +2,7 @@
 
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Align, Color32, FontId, Painter, Rect, Role, Sense, Ui, WidgetInfo, vec2};
-use hotpixel_overlays::{Capture, Overlay, View, counted, rounded};
+use hotpixel_overlays::{Capture, View, counted, rounded};
 
 use crate::state::State;
 use crate::viewport::{rect_of, rect_of_pixel};
@@ -60,11 +60,8 @@ fn paint_grid(painter: &Painter, rect: Rect, [columns, rows]: [u32; 2]) {
 /// The pixel's worst fault among those shown; then the uppermost channel that is on, or else the colour.
 fn lines(capture: &Capture, view: &View, pixel: [u32; 2]) -> Vec<(String, Color32)> {
     let index = capture.index(pixel);
-    let sightings = capture.sightings_at(pixel).iter();
-    let kinds =
-        sightings.map(|sighting| (sighting.events, capture.findings.faults[sighting.fault as usize].kind));
-    let worst = kinds.filter(|&(_, kind)| view.overlays.contains(&Overlay::Fault(kind))).max();
-    let fault = worst.map(|(events, _)| (counted(events.into(), "event"), Color32::WHITE));
+    let events = capture.painted_at(pixel, view).map(|sighting| sighting.events).max();
+    let fault = events.map(|events| (counted(events.into(), "event"), Color32::WHITE));
 
     let channel = view.overlays.iter().find(|overlay| !overlay.marks_failures());
     let values: Vec<String> = match channel.and_then(|overlay| capture.channel(overlay.name())) {

@@ -29,12 +29,18 @@ const BUTTONS: [&[(Step, &str, &str)]; 3] = [
     ],
 ];
 
+/// With less room than this, the buttons are drawn tighter.
+const ROOMY_WIDTH: f32 = 900.0;
+
 /// Lays itself out from left to right, in all the width that there is.
 pub fn ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
     let trace = &debugger.trace;
     ui.label(bold(format!("Pixel {},{}", trace.pixel[0], trace.pixel[1])));
     ui.label(caption(format!("sample {}", trace.sample)));
     ui.spacing_mut().item_spacing.x = 2.0;
+    if ui.available_width() < ROOMY_WIDTH {
+        ui.spacing_mut().button_padding.x = 4.0;
+    }
     for group in BUTTONS {
         ui.add_space(10.0);
         for &(step, label, tooltip) in group {
@@ -42,22 +48,21 @@ pub fn ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
             steps.extend(button.on_hover_text(tooltip).clicked().then_some(step));
         }
     }
-    ui.add_space(14.0);
-    let shows_ptx = debugger.shows_ptx(ui);
+    ui.add_space(10.0);
+    let (shows_ptx, mut toggles_ptx) = (debugger.shows_ptx(ui), false);
     let count = grouped(trace.steps.len() as u64);
-    let room_for_rest = 110.0 + 14.0 * count.len() as f32;
-    timeline_ui(ui, debugger, ui.available_width() - room_for_rest, steps);
-    ui.add_space(6.0);
-    ui.label(caption(format!("step {} of {count}", grouped(debugger.step as u64 + 1))));
     widgets::row(
         ui,
+        |ui| toggles_ptx = widgets::quiet_button(ui, "PTX", shows_ptx).clicked(),
         |ui| {
-            steps.extend(
-                widgets::quiet_button(ui, "PTX", shows_ptx).clicked().then_some(Step::ShowPtx(!shows_ptx)),
-            )
+            // Room for the longest that the caption gets, so that the timeline holds still under a drag.
+            let caption_width = 64.0 + 14.0 * count.len() as f32;
+            timeline_ui(ui, debugger, ui.available_width() - caption_width, steps);
+            ui.add_space(6.0);
+            ui.label(caption(format!("step {} of {count}", grouped(debugger.step as u64 + 1))));
         },
-        |_| {},
     );
+    steps.extend(toggles_ptx.then_some(Step::ShowPtx(!shows_ptx)));
 }
 
 /// The whole trace as a bar to scrub along: the user's code in the accent colour, and a tick at each fault.

@@ -97,7 +97,7 @@ pub fn ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
         panel
             .frame(Frame::new().inner_margin(margin))
             .default_size(share * width)
-            .size_range(120.0..=0.4 * width)
+            .size_range(120.0..=0.35 * width)
     };
     side(Panel::left("debugger path"), 0.17, Margin { right: 8, ..Margin::ZERO }).show(ui, |ui| {
         ui.take_available_space();

@@ -1,7 +1,7 @@
 //! The rays of the path: as a list, and drawn over the image.
 
 use egui::emath::TSTransform;
-use egui::{Align2, Color32, Painter, Pos2, ScrollArea, Shape, Stroke, Ui};
+use egui::{Align2, Color32, Painter, Pos2, Rect, ScrollArea, Shape, Stroke, Ui};
 use hotpixel_overlays::trace::{Ray, RayOutcome, Trace};
 
 use super::list::{self, Cell};
@@ -14,6 +14,7 @@ const PATH_COLOR: Color32 = Color32::WHITE;
 const SHADOW_COLOR: Color32 = Color32::from_rgb(0xff, 0xd7, 0x6a);
 const CURRENT_COLOR: Color32 = Color32::from_rgb(0x6a, 0xa9, 0xff);
 const OUTLINE_COLOR: Color32 = Color32::from_black_alpha(150);
+const DASH_POINTS: f32 = 4.0;
 
 pub fn list_ui(ui: &mut Ui, debugger: &Debugger, steps: &mut Vec<Step>) {
     let (trace, colors) = (&debugger.trace, Colors::of(ui));
@@ -74,7 +75,8 @@ pub fn paint(painter: &Painter, debugger: &Debugger, image_size: [u32; 2], scree
         if let Some(ends) = trace.project(ray, image_size).filter(|_| index > 0) {
             let ends = ends.map(|end| screen_from_image * Pos2::from(end));
             if ray.is_shadow {
-                painter.extend(Shape::dashed_line(&ends, Stroke::new(1.0, color), 4.0, 4.0));
+                let ends = part_near(painter.clip_rect(), ends);
+                painter.extend(Shape::dashed_line(&ends, Stroke::new(1.0, color), DASH_POINTS, DASH_POINTS));
             } else {
                 painter.line_segment(ends, (3.5, OUTLINE_COLOR.gamma_multiply(opacity)));
                 painter.line_segment(ends, (1.5, color));
@@ -88,5 +90,30 @@ pub fn paint(painter: &Painter, debugger: &Debugger, image_size: [u32; 2], scree
     for (center, number, color) in vertices.into_iter().rev() {
         painter.circle(center, 8.0, Color32::from_black_alpha(215), (1.5, color));
         painter.text(center, Align2::CENTER_CENTER, number, theme::bold(10.0), Color32::WHITE);
+    }
+}
+
+/// The whole dashes of a line that can cross `view`. Zoomed far in, the line has a hundred thousand.
+fn part_near(view: Rect, [from, to]: [Pos2; 2]) -> [Pos2; 2] {
+    let (direction, period) = ((to - from).normalized(), 2.0 * DASH_POINTS);
+    let (nearest, reach) = ((view.center() - from).dot(direction), view.size().length() / 2.0 + period);
+    [nearest - reach, nearest + reach].map(|distance| {
+        from + direction * ((distance / period).round() * period).clamp(0.0, from.distance(to))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use egui::pos2;
+
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_cut_to_the_view_and_a_short_one_is_kept() {
+        let view = Rect::from_min_max(pos2(0.0, 0.0), pos2(64.0, 48.0));
+        let long = [pos2(-80_000.0, 9.0), pos2(80_000.0, 9.0)];
+        assert_eq!(part_near(view, long), [pos2(-16.0, 9.0), pos2(80.0, 9.0)]);
+        let short = [pos2(3.0, 5.0), pos2(3.0, 30.0)];
+        assert_eq!(part_near(view, short), short);
     }
 }

@@ -2,7 +2,7 @@
 
 use egui::{Context, Frame, Grid, Id, Key, Modal, ScrollArea, TextEdit, Ui};
 
-use crate::keys::SECTIONS;
+use crate::keys::{Binding, SECTIONS};
 use crate::state::{Command, Dialog, State};
 use crate::theme::Colors;
 use crate::widgets::{self, Icon, caption, icon_button};
@@ -28,24 +28,21 @@ fn keys_ui(ui: &mut Ui, commands: &mut Vec<Command>) {
         },
         |ui| _ = ui.heading("Keys and mouse"),
     );
-    let sections = SECTIONS.map(|(title, bindings)| {
-        (title, bindings.iter().map(|binding| (binding.keys, binding.meaning)).collect::<Vec<_>>())
-    });
     let height = window.y - 110.0;
     ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
         ui.columns(2, |columns| {
-            for (column, sections) in columns.iter_mut().zip(sections.chunks(3)) {
+            for (column, sections) in columns.iter_mut().zip(SECTIONS.chunks(3)) {
                 sections.iter().for_each(|(title, bindings)| section_ui(column, title, bindings));
             }
         });
     });
 }
 
-fn section_ui(ui: &mut Ui, title: &str, bindings: &[(&str, &str)]) {
+fn section_ui(ui: &mut Ui, title: &str, bindings: &[Binding]) {
     ui.add_space(10.0);
     widgets::heading(ui, title);
     Grid::new(title).num_columns(2).min_col_width(125.0).spacing([8.0, 0.0]).show(ui, |ui| {
-        for (keys, meaning) in bindings {
+        for Binding { keys, meaning, .. } in bindings {
             ui.horizontal(|ui| {
                 ui.spacing_mut().item_spacing.x = 3.0;
                 keys.split(" / ").for_each(|key| widgets::keycap(ui, key, Colors::of(ui).text));

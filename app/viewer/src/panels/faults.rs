@@ -13,6 +13,7 @@ use crate::widgets::{self, bold, caption, legend, quiet_button};
 
 /// The most rows in one list. The report has them all.
 const MAX_ROWS: usize = 200;
+const GUESSED_ROW_HEIGHT: f32 = 60.0;
 const GROUPINGS: [(Option<GroupBy>, &str); 4] = [
     (None, "Ranked"),
     (Some(GroupBy::Line), "By line"),
@@ -30,14 +31,14 @@ pub fn ui(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Comma
         commands.extend(widgets::segments(ui, state.group_by, groupings).map(Command::GroupBy));
     }
     ui.add_space(4.0);
-    ScrollArea::vertical().id_salt("faults").auto_shrink(false).show(ui, |ui| {
+    ScrollArea::vertical().id_salt("faults").auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
         match shown.order.group_by {
-            None => rows(ui, 0..faults.len(), |ui, index| fault_ui(ui, state, shown, index, commands)),
-            Some(_) => {
-                rows(ui, shown.groups.iter(), |ui, group| group_ui(ui, state, capture, group, commands))
-            }
+            None => rows(ui, "faults", faults.len(), |ui, index| fault_ui(ui, state, shown, index, commands)),
+            Some(_) => rows(ui, "groups", shown.groups.len(), |ui, index| {
+                group_ui(ui, state, capture, &shown.groups[index], commands)
+            }),
         }
-        remarks_ui(ui, state, capture, commands);
+        remarks_ui(ui, capture, commands);
     });
 }
 
@@ -49,7 +50,7 @@ fn verdict_ui(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<C
         ui,
         |ui| {
             let button = quiet_button(ui, caption("Copy report"), false).on_hover_text(hint);
-            commands.extend(button.clicked().then_some(Effect::CopySummary.into()));
+            commands.extend(button.clicked().then_some(Effect::CopyReport.into()));
         },
         |ui| _ = ui.add(Label::new(bold(headline)).wrap()),
     );
@@ -66,20 +67,34 @@ fn capitalized(clause: &str) -> String {
     first.to_uppercase() + rest
 }
 
-/// Draws the rows in view, and only leaves room for those that have been seen and are out of view.
-fn rows<T>(ui: &mut Ui, items: impl ExactSizeIterator<Item = T>, mut row: impl FnMut(&mut Ui, T)) {
-    let left_out = items.len().saturating_sub(MAX_ROWS);
-    for item in items.take(MAX_ROWS) {
-        let id = ui.next_auto_id().with("height");
-        let height = ui.data(|data| data.get_temp::<f32>(id));
-        let rect = egui::Rect::from_min_size(ui.cursor().min, egui::vec2(1.0, height.unwrap_or(0.0)));
-        if height.is_some() && !ui.is_rect_visible(rect) {
-            ui.allocate_space(rect.size());
-        } else {
-            let height = ui.scope(|ui| row(ui, item)).response.rect.height();
-            ui.data_mut(|data| data.insert_temp(id, height));
-        }
+/// Draws only the rows in view. The others get the room that they last took, or a guess if they never had any.
+fn rows(ui: &mut Ui, name: &str, count: usize, mut row: impl FnMut(&mut Ui, usize)) {
+    let id = ui.scope_id().with(name);
+    let mut heights = ui.data_mut(|data| std::mem::take(data.get_temp_mut_or_default::<Vec<f32>>(id)));
+    heights.resize(count.min(MAX_ROWS), GUESSED_ROW_HEIGHT);
+    let in_view = ui.clip_rect().y_range();
+    let skip = |ui: &mut Ui, heights: &[f32]| {
+        ui.add_space(heights.iter().sum());
+        ui.skip_ahead_auto_ids(heights.len());
+    };
+
+    let mut bottom = ui.cursor().top();
+    let is_above = |height: &&f32| {
+        bottom += **height;
+        bottom < in_view.min
+    };
+    let mut index = heights.iter().take_while(is_above).count();
+    skip(ui, &heights[..index]);
+    while index < heights.len() && ui.cursor().top() < in_view.max {
+        let top = ui.cursor().top();
+        ui.scope(|ui| row(ui, index));
+        heights[index] = ui.cursor().top() - top;
+        index += 1;
     }
+    skip(ui, &heights[index..]);
+    ui.data_mut(|data| data.insert_temp(id, heights));
+
+    let left_out = count.saturating_sub(MAX_ROWS);
     if left_out > 0 {
         ui.label(caption(format!("and {} more, which Copy report includes", grouped(left_out as u64))));
     }
@@ -176,19 +191,11 @@ fn card(ui: &mut Ui, name: &str, is_selected: bool, contents: impl FnOnce(&mut U
     card.response.on_hover_cursor(egui::CursorIcon::PointingHand)
 }
 
-fn remarks_ui(ui: &mut Ui, state: &State, capture: &Capture, commands: &mut Vec<Command>) {
+fn remarks_ui(ui: &mut Ui, capture: &Capture, commands: &mut Vec<Command>) {
     let colors = Colors::of(ui);
     section(ui, "Saved traces", &capture.traces, |ui, trace| {
-        let [x, y] = trace.pixel;
-        if ui
-            .add_enabled(
-                state.can_debug(trace.pixel),
-                egui::Link::new(format!("Pixel {x},{y}, sample {}", trace.sample)),
-            )
-            .clicked()
-        {
-            commands.push(Command::Debug(trace.pixel));
-        }
+        commands
+            .extend(ui.link(capitalized(&trace.title())).clicked().then_some(Command::Debug(trace.pixel)));
     });
     section(ui, "Not checked", &capture.unchecked, |ui, module| {
         remark(ui, colors.warning, &format!("{}: {}", module.module, module.reason), &module.remedy);
@@ -199,11 +206,11 @@ fn remarks_ui(ui: &mut Ui, state: &State, capture: &Capture, commands: &mut Vec<
     section(ui, "Notices", &capture.run.notices, |ui, notice| remark(ui, colors.hovered, "", notice));
 }
 
-fn section<T>(ui: &mut Ui, title: &str, items: &[T], row: impl FnMut(&mut Ui, &T)) {
+fn section<T>(ui: &mut Ui, title: &str, items: &[T], mut row: impl FnMut(&mut Ui, &T)) {
     if !items.is_empty() {
         ui.add_space(10.0);
         widgets::heading(ui, title);
-        rows(ui, items.iter(), row);
+        rows(ui, title, items.len(), |ui, index| row(ui, &items[index]));
     }
 }
 

@@ -28,6 +28,8 @@ use crate::theme::Colors;
 use crate::widgets;
 
 const PADDING: i8 = 12;
+/// What the source panel and the debugger leave of the picture, however the window shrinks.
+const MIN_PICTURE_HEIGHT: f32 = 170.0;
 
 pub fn ui(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let plain = Frame::new().fill(Colors::of(ui).panel);
@@ -42,8 +44,10 @@ pub fn ui(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     if state.panels_off {
         return;
     }
+    // In a narrow window the side panels give way to the picture.
+    let max_stretch = egui::remap_clamp(ui.available_width(), 860.0..=1600.0, 0.88..=2.5);
     let side = |panel: Panel, width: f32| {
-        panel.frame(plain).default_size(width).size_range(0.8 * width..=2.0 * width)
+        panel.frame(plain).default_size(width).size_range(0.88 * width..=max_stretch * width)
     };
     side(Panel::left("overlays"), 244.0).show(ui, |ui| {
         if state.tab == Tab::Overlays && state.replay.is_none() {

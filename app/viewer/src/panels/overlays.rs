@@ -10,7 +10,7 @@ use crate::theme::Colors;
 use crate::widgets::{self, caption, legend};
 
 pub fn ui(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Command>) {
-    ScrollArea::vertical().id_salt("overlays").auto_shrink(false).show(ui, |ui| {
+    ScrollArea::vertical().id_salt("overlays").auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         let mut section = None;
         for (index, overlay) in state.overlays().iter().enumerate() {

@@ -3,7 +3,7 @@
 use egui::text::TextWrapping;
 use egui::{Color32, Frame, Grid, Label, Margin, Rgba, RichText, ScrollArea, Sense, Ui, Vec2};
 use hotpixel_overlays::{
-    Capture, Channel, Kind, Overlay, PixelFault, PixelInfo, Values, counted, printable, rounded,
+    Capture, Channel, Kind, Overlay, PixelFault, PixelInfo, counted, printable, rounded,
 };
 
 use crate::state::{Command, Effect, State};
@@ -87,8 +87,7 @@ fn actions_ui(ui: &mut Ui, state: &State, pixel: [u32; 2], commands: &mut Vec<Co
 }
 
 fn object_at(capture: &Capture, pixel: [u32; 2]) -> Option<u32> {
-    let Values::Ids(ids) = &capture.channel(Channel::OBJECT)?.values else { return None };
-    ids.get(capture.index(pixel)).copied().filter(|&id| (id as usize) < capture.objects.len())
+    capture.first_object(capture.index(pixel)).filter(|&id| (id as usize) < capture.objects.len())
 }
 
 fn title(info: &PixelInfo) -> RichText {

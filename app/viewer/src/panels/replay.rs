@@ -2,6 +2,7 @@
 
 use egui::{Frame, Panel, Ui};
 
+use super::MIN_PICTURE_HEIGHT;
 use crate::debugger;
 use crate::state::{Command, Replay};
 use crate::theme::Colors;
@@ -15,7 +16,9 @@ pub fn panel(ui: &mut Ui, replay: &Replay, frame: Frame, commands: &mut Vec<Comm
     let panel = match replay {
         Replay::Open(_) => {
             let panel = Panel::bottom("debugger").resizable(true);
-            panel.default_size(OPEN_SHARE * height).size_range(0.3 * height..=0.85 * height)
+            panel
+                .default_size(OPEN_SHARE * height)
+                .size_range(0.3 * height..=(height - MIN_PICTURE_HEIGHT).max(OPEN_SHARE * height))
         }
         _ => Panel::bottom("replay"),
     };

@@ -1,15 +1,17 @@
 //! The source of one fault, under the picture.
 
 use egui::{Frame, Margin, Panel, RichText, ScrollArea, Ui};
-use hotpixel_overlays::{Capture, Cause, Evidence, Fault, printable};
+use hotpixel_overlays::{Capture, Fault, printable};
 
-use super::PADDING;
 use super::pixel::fault_title_ui;
+use super::{MIN_PICTURE_HEIGHT, PADDING};
 use crate::prepare::Prepared;
 use crate::state::{Command, State};
 use crate::theme::Colors;
 use crate::widgets::source::{LINE_HEIGHT, excerpt_ui};
 use crate::widgets::{self, bold, caption, quiet_button};
+
+const MIN_HEIGHT: f32 = 96.0;
 
 /// A fault as it was seen at the pinned pixel if it struck there, or else as the list gives it.
 struct Instance<'a> {
@@ -23,11 +25,10 @@ struct Instance<'a> {
 
 pub fn panel(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Command>) {
     let capture = &*shown.order.capture;
-
     let colors = Colors::of(ui);
-
     let panel = Panel::bottom("source").frame(Frame::new().fill(colors.code_background)).resizable(true);
-    panel.default_size(192.0).size_range(96.0..=(0.7 * ui.available_height()).max(96.0)).show(ui, |ui| {
+    let max_height = (ui.available_height() - MIN_PICTURE_HEIGHT).max(MIN_HEIGHT);
+    panel.default_size(2.0 * MIN_HEIGHT).size_range(MIN_HEIGHT..=max_height).show(ui, |ui| {
         ui.take_available_space();
         let Some(fault) = state.explained_fault() else {
             ui.centered_and_justified(|ui| ui.weak("No line is failing in this picture"));
@@ -35,8 +36,8 @@ pub fn panel(ui: &mut Ui, state: &State, shown: &Prepared, commands: &mut Vec<Co
         };
         let instance = instance(state, shown, fault);
         let header = Frame::new().fill(colors.panel).inner_margin(Margin::symmetric(PADDING, 6));
-        header.show(ui, |ui| header_ui(ui, state, &instance, commands));
         let depth = state.stack_frame.min(instance.stack.len() - 1);
+        header.show(ui, |ui| header_ui(ui, state, &instance, depth, commands));
         let note = match depth {
             0 => printable(&instance.sentence),
             _ => format!("calls {}", bare_name(&instance.stack[depth - 1].function)),
@@ -52,11 +53,7 @@ fn instance<'a>(state: &State, shown: &'a Prepared, index: usize) -> Instance<'a
     let pinned = sightings.iter().find(|sighting| sighting.fault as usize == index);
     let here = pinned.and_then(|sighting| capture.evidence_of(sighting));
     let worst = || shown.places.clusters.iter().find(|cluster| cluster.fault == Some(index as u32));
-    let first = || -> Option<&Evidence> {
-        let Cause::Evidence(evidence) = fault.cause else { return None };
-        capture.findings.evidence.get(evidence as usize)
-    };
-    let site = here.or_else(first).and_then(|evidence| capture.findings.sites.get(evidence.site as usize));
+    let site = here.or(capture.first_evidence(fault)).map(|evidence| capture.site_of(evidence));
     Instance {
         fault,
         pixel: pinned.and(state.pinned).or_else(|| Some(worst()?.hottest)).or(fault.first_pixel),
@@ -69,7 +66,7 @@ fn instance<'a>(state: &State, shown: &'a Prepared, index: usize) -> Instance<'a
     }
 }
 
-fn header_ui(ui: &mut Ui, state: &State, instance: &Instance, commands: &mut Vec<Command>) {
+fn header_ui(ui: &mut Ui, state: &State, instance: &Instance, depth: usize, commands: &mut Vec<Command>) {
     let mut chosen = None;
     widgets::row(
         ui,
@@ -84,9 +81,8 @@ fn header_ui(ui: &mut Ui, state: &State, instance: &Instance, commands: &mut Vec
             commands.extend(ui.button(format!("Go to {x},{y}")).clicked().then_some(Command::GoTo(pixel)));
         },
         |ui| {
-            let frame = instance.stack.get(state.stack_frame).unwrap_or(&instance.fault.place);
-            fault_title_ui(ui, instance.fault.kind, frame, bold);
-            chosen = stack_ui(ui, instance.stack, state.stack_frame);
+            fault_title_ui(ui, instance.fault.kind, &instance.stack[depth], bold);
+            chosen = stack_ui(ui, instance.stack, depth);
         },
     );
     commands.extend(chosen.map(Command::StackFrame));

@@ -75,7 +75,7 @@ pub enum Effect {
     SaveScreenshot,
     SaveCrops,
     Copy(String),
-    CopySummary,
+    CopyReport,
     SwitchTheme,
     Quit,
 }

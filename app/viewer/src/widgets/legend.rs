@@ -4,7 +4,7 @@ use egui::{
     Align, Align2, Color32, ColorImage, FontId, Id, Image, Mesh, Rect, Role, Sense, TextureOptions, Ui, Vec2,
     WidgetInfo, pos2, vec2,
 };
-use hotpixel_overlays::{HATCH_SHADE, Hatch, Kind, Legend};
+use hotpixel_overlays::{Hatch, Kind, Legend};
 
 use crate::theme::Colors;
 
@@ -23,9 +23,8 @@ pub fn kind_swatch(ui: &mut Ui, kind: Kind) {
 pub fn swatch(ui: &mut Ui, colour: [u8; 3], hatch: Hatch) {
     let id = Id::unique(("swatch", colour, hatch.0));
     let texture = ui.data(|data| data.get_temp(id)).unwrap_or_else(|| {
-        let shaded = color32(colour.map(|byte| (f32::from(byte) * HATCH_SHADE) as u8));
         let places = (0..SWATCH_SIDE as u32).flat_map(|y| (0..SWATCH_SIDE as u32).map(move |x| (x, y)));
-        let pixels = places.map(|(x, y)| if hatch.covers(x, y) { shaded } else { color32(colour) }).collect();
+        let pixels = places.map(|(x, y)| color32(hatch.shade(colour, x, y))).collect();
         let texture =
             ui.load_texture("swatch", ColorImage::new([SWATCH_SIDE; 2], pixels), TextureOptions::NEAREST);
         ui.data_mut(|data| data.insert_temp(id, texture.clone()));

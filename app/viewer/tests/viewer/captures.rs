@@ -128,3 +128,12 @@ pub fn garage() -> Capture {
         &[(Kind::Nan, [8, 8, 20, 16]), (Kind::OutOfBounds, [60, 36, 12, 10]), (Kind::Inf, [85, 10, 1, 1])],
     )
 }
+
+/// 600 faults of a few pixels each, and 5,000 scene problems.
+pub fn crowded([width, height]: [u32; 2]) -> Capture {
+    let patch = |index: u32| (Kind::Nan, [index % 30 * (width / 30), index / 30 * (height / 20), 2, 2]);
+    let mut capture = with_patches([width, height], &(0..600).map(patch).collect::<Vec<_>>());
+    let problem = |index| SceneProblem { message: format!("mesh {index}, NORMAL: element 7 has length 0") };
+    capture.scene_problems = (0..5000).map(problem).collect();
+    capture
+}

@@ -1,10 +1,10 @@
 //! The fault list, and the source that it leads to.
 
-use egui::{Key, OutputCommand};
+use egui::Key;
 use egui_kittest::kittest::{NodeT, Queryable};
 use hotpixel_overlays::{Capture, Kind, SceneProblem, Selection, Unchecked};
 
-use crate::captures::{garage, with_patches};
+use crate::captures::{crowded, garage, with_patches};
 use crate::session::Session;
 
 /// Whether the source panel marks this line as the faulty one.
@@ -92,6 +92,26 @@ fn scene_problems_unchecked_modules_and_notices_are_listed() {
 }
 
 #[test]
+fn long_lists_hold_only_the_rows_in_view_and_scroll_to_their_end() {
+    let mut session = Session::of(crowded([96, 64]));
+    assert!(session.says("nan at shade.cu:7") && !session.says("nan at shade.cu:20"));
+    let list = session.harness.get_by_label("nan at shade.cu:7").rect().center();
+    for _ in 0..2 {
+        session.turn_wheel(list, -2000.0);
+    }
+    assert!(session.says("mesh 199,") && session.says("and 4,800 more"));
+    assert!(!session.says("mesh 100,") && !session.says("nan at shade.cu:7"));
+}
+
+#[test]
+fn the_copied_report_has_the_rows_that_lists_leave_out() {
+    let mut session = Session::of(crowded([96, 64]));
+    session.harness.get_by_label("Copy report").click();
+    let text = session.next_copy();
+    assert!(text.contains("shade.cu:605") && text.contains("mesh 4999,"));
+}
+
+#[test]
 fn faults_of_launches_that_are_no_image_are_listed_all_the_same() {
     let mut findings = garage().findings;
     findings.sightings.clear();
@@ -107,7 +127,5 @@ fn a_pixel_is_copied_as_text() {
     let mut session = Session::of(garage());
     session.click_pixel([10, 10]);
     session.harness.event(egui::Event::Copy);
-    session.harness.step();
-    let text = garage().pixel([10, 10]).unwrap().to_string();
-    assert_eq!(session.harness.output().platform_output.commands, [OutputCommand::CopyText(text)]);
+    assert_eq!(session.next_copy(), garage().pixel([10, 10]).unwrap().to_string());
 }

@@ -1,6 +1,6 @@
 //! Zooming, panning, pinning and flying.
 
-use egui::{Event, Key, Modifiers, MouseWheelSource, MouseWheelUnit, PointerButton, Shape, TouchPhase, vec2};
+use egui::{Event, Key, Modifiers, PointerButton, Shape, vec2};
 use hotpixel_overlays::Kind;
 
 use crate::captures::{garage, with_patches};
@@ -10,15 +10,7 @@ use crate::session::Session;
 fn the_wheel_zooms_about_the_cursor() {
     let mut session = Session::of(garage());
     let (cursor, zoom) = (session.at([70, 20]), session.zoom());
-    session.harness.hover_at(cursor);
-    session.harness.event(Event::MouseWheel {
-        unit: MouseWheelUnit::Line,
-        delta: vec2(0.0, 3.0),
-        phase: TouchPhase::Move,
-        source: MouseWheelSource::Wheel,
-        modifiers: Modifiers::NONE,
-    });
-    session.settle();
+    session.turn_wheel(cursor, 3.0);
     assert!(session.zoom() > 1.5 * zoom);
     assert!(session.at([70, 20]).distance(cursor) < 2.0);
 }
@@ -155,4 +147,13 @@ fn zoomed_out_the_pointer_snaps_to_a_bad_pixel_that_is_shown() {
     session.press(Key::Num1);
     session.click_pixel([1015, 190]);
     assert!(session.says("Pixel 1015,190"));
+}
+
+#[test]
+fn the_pointer_does_not_snap_to_a_pixel_that_the_selection_hides() {
+    let patches = [(Kind::Nan, [300, 100, 1, 200]), (Kind::Nan, [1001, 201, 1, 1])];
+    let mut session = Session::of(with_patches([1920, 400], &patches));
+    session.click("nan at shade.cu:7");
+    session.hover([303, 150]);
+    assert!(session.says("Pixel 303,150"));
 }

@@ -5,7 +5,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, pos2};
+use egui::{
+    Event, Key, Modifiers, MouseWheelSource, MouseWheelUnit, OutputCommand, PointerButton, Pos2, Rect,
+    TouchPhase, pos2, vec2,
+};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use egui_wgpu::RenderState;
@@ -14,6 +17,7 @@ use hotpixel_viewer::{Abilities, Request, SourceEnd, Update, Viewer, connect};
 use tempfile::TempDir;
 
 pub const WINDOW_SIZE: [u32; 2] = [1280, 720];
+const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Session {
     pub harness: Harness<'static>,
@@ -63,7 +67,7 @@ impl Session {
 
     /// Runs frames until the window and its threads have nothing left to do.
     pub fn settle(&mut self) {
-        let deadline = Instant::now() + Duration::from_secs(120);
+        let deadline = Instant::now() + PATIENCE;
         self.harness.step();
         while !self.with_viewer(Viewer::is_settled) {
             assert!(Instant::now() < deadline, "the window never settled");
@@ -151,6 +155,32 @@ impl Session {
         ];
         events.into_iter().for_each(|event| self.harness.event(event));
         self.settle();
+    }
+
+    /// Positive is upward.
+    pub fn turn_wheel(&mut self, at: Pos2, notches: f32) {
+        self.harness.hover_at(at);
+        self.harness.event(Event::MouseWheel {
+            unit: MouseWheelUnit::Line,
+            delta: vec2(0.0, notches),
+            phase: TouchPhase::Move,
+            source: MouseWheelSource::Wheel,
+            modifiers: Modifiers::NONE,
+        });
+        self.settle();
+    }
+
+    /// Runs frames until one puts text on the clipboard.
+    pub fn next_copy(&mut self) -> String {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            self.harness.step();
+            if let [OutputCommand::CopyText(text)] = self.harness.output().platform_output.commands.as_slice()
+            {
+                return text.clone();
+            }
+            assert!(Instant::now() < deadline, "nothing was copied");
+        }
     }
 
     /// Multiplies the zoom, about a pixel.
