@@ -6,6 +6,7 @@ use gimli::AttributeValue;
 
 use super::entries::{Entries, Entry, MAX_CHAIN};
 use super::scopes::added_offset;
+use crate::demangle;
 
 const MAX_ROWS: usize = 96;
 const MAX_ELEMENTS: u64 = 64;
@@ -13,6 +14,8 @@ const ELEMENTS_PER_ROW: u64 = 8;
 
 #[derive(Debug, Default)]
 pub struct Shape {
+    /// Of the variable itself; 0 if the compiler does not tell.
+    pub size_bytes: u64,
     pub rows: Vec<Row>,
     /// For a reference, or a pointer to a struct, the rows of what it points to.
     pub pointee_rows: Vec<Row>,
@@ -37,6 +40,7 @@ pub enum Scalar {
     Unsigned,
     Bool,
     Pointer,
+    /// The enumerators; a negative one is extended to 64 bits.
     Enum(Arc<[(u64, String)]>),
 }
 
@@ -48,18 +52,18 @@ impl Shape {
             flattener.rows
         };
         let plain = unqualified(entries, ty);
-        match (plain.tag, entries.type_of(plain)) {
+        let (rows, pointee_rows) = match (plain.tag, entries.type_of(plain)) {
             (gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type, Some(pointee)) => {
-                Self { rows: Vec::new(), pointee_rows: rows_of(pointee) }
+                (Vec::new(), rows_of(pointee))
             }
             (gimli::DW_TAG_pointer_type, Some(pointee)) => {
                 let through_arrow =
                     |row: Row| Some(Row { suffix: format!("->{}", row.suffix.strip_prefix('.')?), ..row });
-                let pointee_rows = rows_of(pointee).into_iter().filter_map(through_arrow).collect();
-                Self { rows: rows_of(ty), pointee_rows }
+                (rows_of(ty), rows_of(pointee).into_iter().filter_map(through_arrow).collect())
             }
-            _ => Self { rows: rows_of(ty), pointee_rows: Vec::new() },
-        }
+            _ => (rows_of(ty), Vec::new()),
+        };
+        Self { size_bytes: size_bytes(entries, ty, MAX_CHAIN), rows, pointee_rows }
     }
 }
 
@@ -151,7 +155,8 @@ impl<'a> Flattener<'_, 'a> {
                 _ => Scalar::Unsigned,
             },
             (gimli::DW_TAG_enumeration_type, _) => {
-                let enumerator = |it| entries.number(it, gimli::DW_AT_const_value).zip(entries.name(it));
+                let enumerator =
+                    |it| entries.number(it, gimli::DW_AT_const_value).zip(source_name(entries, it));
                 Scalar::Enum(entries.children(ty).filter_map(enumerator).collect())
             }
             _ if is_pointer(ty) => Scalar::Pointer,
@@ -222,5 +227,10 @@ fn type_name<'a>(entries: &Entries<'a>, ty: &Entry<'a>, depth_left: usize) -> St
         Some(inner) if depth_left > 0 => type_name(entries, inner, depth_left - 1),
         _ => "void".to_owned(),
     };
-    if is_pointer(ty) { format!("{}*", inner()) } else { entries.name(ty).unwrap_or_else(inner) }
+    if is_pointer(ty) { format!("{}*", inner()) } else { source_name(entries, ty).unwrap_or_else(inner) }
+}
+
+/// The compiler mangles the names of types and enumerators that are inside a namespace or a class.
+fn source_name<'a>(entries: &Entries<'a>, entry: &Entry<'a>) -> Option<String> {
+    entries.name(entry).map(|name| demangle(&name))
 }
