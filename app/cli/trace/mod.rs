@@ -57,15 +57,16 @@ pub struct TraceArguments {
 
 pub fn trace(arguments: TraceArguments) -> Result<exit::Status> {
     let output = arguments.folder.clone().map(|folder| Output { folder, fail_on: None });
-    output.as_ref().map(Output::prepare).transpose()?;
-    let traced = match arguments.options.image() {
+    let find = || match arguments.options.image() {
         Some(path) => arguments.saved_trace(path),
         None => arguments.replay(),
     };
-    let (capture, trace) = traced.map_err(|error| match &output {
-        Some(output) => output.disown_earlier_outputs(error),
-        None => error,
-    })?;
+    let (capture, trace) = match &output {
+        Some(output) => {
+            output.prepare().and_then(|()| find()).map_err(|error| output.disown_earlier_outputs(error))?
+        }
+        None => find()?,
+    };
     let printed = outcome::answer(match (arguments.json, arguments.all) {
         (true, _) => json::describe(&trace)?,
         (false, true) => text::describe_every_step(&trace, Stream::Stdout.has_colour()),

@@ -35,7 +35,7 @@ pub fn read(reader: &mut dyn BufRead, size_bytes: u64, builder: &mut Builder) ->
             }
         }
     }
-    let mut shared = vertices.ok_or_else(|| malformed!("it has no vertex element"))?;
+    let vertices = vertices.ok_or_else(|| malformed!("it has no vertex element"))?;
     if parts.iter().all(|faces| faces.polygons.corners.is_empty()) {
         builder.notice_points_and_lines();
     }
@@ -43,7 +43,16 @@ pub fn read(reader: &mut dyn BufRead, size_bytes: u64, builder: &mut Builder) ->
     if dropped > 0 {
         builder.problem(format!("{dropped} faces were dropped: they have fewer than 3 corners"));
     }
+    add_meshes(vertices, parts, &header.textures, builder)
+}
 
+/// `parts` are by texture number. A file of one part whose faces have no attributes keeps its vertex numbers.
+fn add_meshes(
+    mut shared: Vertices,
+    parts: Vec<Faces>,
+    textures: &[String],
+    builder: &mut Builder,
+) -> Result<(), Cause> {
     let is_alone = parts.len() == 1;
     let parts =
         parts.into_iter().enumerate().filter(|(_, faces)| is_alone || !faces.polygons.corners.is_empty());
@@ -54,7 +63,7 @@ pub fn read(reader: &mut dyn BufRead, size_bytes: u64, builder: &mut Builder) ->
             // Freed before the mesh is built, to keep the peak of memory low.
             shared = Vertices::default();
         }
-        let texture = header.textures.get(number).map(|name| texture(name, builder)).transpose()?.flatten();
+        let texture = textures.get(number).map(|name| texture(name, builder)).transpose()?.flatten();
         let mut material = plain_material(vertices.colors.is_some() || texture.is_some());
         material.base_color_texture = texture;
         let material = builder.scene.add_material(material);
