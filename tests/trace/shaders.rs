@@ -26,6 +26,12 @@ fn step_of_fault(trace: &Value) -> &Value {
     &trace["steps"][trace["faults"][0]["step"].as_u64().unwrap() as usize]
 }
 
+/// Each value that the shader's steps gave a variable, in order.
+fn values_of<'a>(trace: &'a Value, name: &str) -> Vec<&'a str> {
+    let steps = trace["steps"].as_array().unwrap().iter().filter(|step| step["built_in"] == false);
+    steps.filter_map(|step| step["variables"][name]["value"].as_str()).collect()
+}
+
 fn cosine_is_above_one_and_angle_turns_nan(backend: &str) {
     let text =
         run(&Scratch::new(), "trace", &bug("acos_above_one.cu"), &["--pixel", "3,3", "--backend", backend]);
@@ -83,6 +89,52 @@ fn an_assertion_stops_at_the_turn_that_fails_it() {
     let trace = json(&run(&scratch, "trace", "case.cu", &["--pixel", "1,1", "--json"]));
     let before = &trace["steps"][trace["faults"][0]["step"].as_u64().unwrap() as usize - 1]["computed"][0];
     assert_eq!((&before["expression"], &before["result"]["value"]), (&"watch twice".into(), &"12".into()));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_line_that_overruns_one_array_still_fills_its_neighbour() {
+    let scratch = with_shader(
+        "auto fill = [](float* out, int n, float x) {
+            for (int i = 0; i < n; i++)
+                out[i] = x;
+        };
+        float a[4], b[4] = {1, 2, 3, 4};
+        fill(b, 1, 5);
+        fill(a, 7 + hit.depth, 7);
+        fill(b, 2, 9);
+        surface.emission.x = a[int(hit.uv.x * 4)] + b[int(hit.uv.y * 4)];",
+    );
+    let trace = json(&run(&scratch, "trace", "case.cu", &["--pixel", "1,1", "--json"]));
+    assert_eq!(values_of(&trace, "b"), ["(1, 2, 3, 4)", "(5, 2, 3, 4)", "(9, 9, 3, 4)"]);
+    let before = &trace["steps"][trace["faults"][0]["step"].as_u64().unwrap() as usize - 1];
+    assert_eq!(before["variables"]["i"]["value"], "4");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn variables_read_as_the_source_has_them() {
+    let scratch = Scratch::new();
+    let shader = "#include <cuda_fp16.h>
+        enum class Side : short { Back = -1, Front = 1 };
+        enum Mask : unsigned char { HIGH = 128, LOW = 1 };
+        __device__ void shade(const Hit& hit, Surface& surface) {
+            Side named = Side(hit.depth - 1), unnamed = Side(hit.depth - 2);
+            Mask both = Mask(HIGH | LOW | hit.depth);
+            __half2 pair = __floats2half2_rn(4 + hit.depth, 1);
+            const int turns[4] = {10, 20, 30, 40};
+            for (int turn : turns) {
+                pair = __hmul2(pair, pair);
+            }
+            surface.emission.x = __low2float(pair);
+        }";
+    scratch.write("case.cu", shader);
+    let printed = run(&scratch, "trace", "case.cu", &["--pixel", "1,1", "--json"]);
+    let trace = json(&printed);
+    let values = ["named", "unnamed", "both"].map(|name| values_of(&trace, name));
+    assert_eq!(values, [["Side::Back"], ["-2"], ["129"]]);
+    assert_eq!(step_of_fault(&trace)["variables"]["pair"]["value"], "(inf, 1)");
+    assert!(!printed.contains("__T"), "the compiler's own variables are shown");
 }
 
 #[test]

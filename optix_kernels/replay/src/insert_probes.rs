@@ -7,7 +7,8 @@
 //! would need no look-out for overwritten registers, but every thread of an application would pay a branch
 //! for each value, and the compiler a basic block.
 
-use hotpixel_ptx::{Function, Instruction, Module, Name, RegId, Space, Statement, Type};
+use hotpixel_ptx::dwarf::{self, DebugInfo};
+use hotpixel_ptx::{Function, Instruction, Module, Name, Operand, RegId, Space, Statement, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::buffer::{Addresses, MAX_RECORD_BYTES, RECORD_HEADER_BYTES};
@@ -17,7 +18,6 @@ use crate::program::{
     Action, Home, Op, Output, Position, Program, Role, Routine, Scope, Segment, Slot, Variable,
 };
 use crate::silence_printf;
-use hotpixel_ptx::dwarf::{self, DebugInfo};
 
 /// A longer segment is cut, since its values all stay in registers until its probe.
 const USUAL_MAX_VALUES: usize = 32;
@@ -271,7 +271,7 @@ fn branch_targets(statements: &[Statement]) -> FxHashSet<&Name> {
     for statement in statements {
         match statement {
             Statement::Instruction(branch) if branch.ends_block() => {
-                if let Some(hotpixel_ptx::Operand::Symbol(label, _)) = branch.operands.last() {
+                if let Some(Operand::Symbol(label, _)) = branch.operands.last() {
                     targets.insert(label);
                 }
             }

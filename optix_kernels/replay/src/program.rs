@@ -6,10 +6,10 @@
 
 use std::sync::Arc;
 
+use hotpixel_ptx::dwarf::Shape;
 use hotpixel_ptx::{Name, RegId, Type};
 
 use crate::plan::Places;
-use hotpixel_ptx::dwarf::Shape;
 
 #[derive(Default)]
 pub struct Program {

@@ -7,9 +7,9 @@ use hotpixel_overlays::Kind;
 use hotpixel_overlays::trace::{Computed, Value};
 use hotpixel_ptx::Type;
 
+use super::datum::{Datum, flaw_in, halves, is_same_value};
 use super::faults::Event;
 use super::machine::Machine;
-use super::shadow::{Datum, flaw_in, is_same_value};
 use crate::program::{Access, Action, Input, Op, Output, Source};
 use crate::recording::Record;
 
@@ -33,7 +33,7 @@ impl<'a> Machine<'a> {
             Action::Load(access) => self.load(op, record, access),
             Action::Store(access) => self.store(op, access),
             Action::Atomic(access) => {
-                if let Some(address) = self.checked_address(op, access) {
+                if let Some(address) = self.checked_address(access) {
                     self.shadow.forget(address, access.lane_bytes.into());
                 }
                 self.escape(&op.inputs);
@@ -61,7 +61,10 @@ impl<'a> Machine<'a> {
 
     fn derive(&mut self, op: &Op, addend: u64) {
         let source = op.inputs.first().and_then(|&input| self.read(input));
-        let datum = source.map(|datum| Datum { bits: datum.bits.wrapping_add(addend), ..datum });
+        let datum = source.map(|datum| {
+            let bits = datum.bits.wrapping_add(addend);
+            Datum { bits, is_stray: self.faults.strays(datum, bits), ..datum }
+        });
         if let (Some(datum), Some(&input)) = (datum, op.inputs.first())
             && matches!(input.source, Source::Constant(_))
             && let Some(kind) = flaw_in(datum.bits, input.ty)
@@ -73,39 +76,46 @@ impl<'a> Machine<'a> {
 
     fn compute(&mut self, op: &Op, record: Record, operation: &str, may_copy: bool) {
         for output in &op.outputs {
-            let origin =
-                record.value(output).and_then(|bits| self.inherited_origin(op, bits, output.ty, may_copy));
-            self.assign(output, record, origin, operation, &op.inputs);
+            let source = record.value(output).and_then(|bits| self.source_of(op, bits, output.ty, may_copy));
+            let mut datum = self.accept(output, record, source, operation, &op.inputs);
+            if let Some(sum) = datum.as_mut().filter(|_| may_move_pointer(operation, output.ty)) {
+                let mut operands = op.inputs.iter().filter_map(|&input| self.read(input));
+                sum.is_stray = operands.any(|operand| self.faults.strays(operand, sum.bits));
+            }
+            self.frame().set(output.register, datum);
         }
     }
 
-    fn inherited_origin(&self, op: &Op, bits: u64, ty: Type, may_copy: bool) -> Option<u32> {
+    /// The input that a result is a copy of, or has its flaw from.
+    fn source_of(&self, op: &Op, bits: u64, ty: Type, may_copy: bool) -> Option<Datum> {
         let flaw = flaw_in(bits, ty);
         if flaw.is_none() && !may_copy {
             return None;
         }
-        let origin = |&input: &Input| {
-            let datum = self.read(input)?;
-            let is_copy = may_copy && datum.bits == bits && input.ty.size_bytes() == ty.size_bytes();
-            let is_constant = matches!(input.source, Source::Constant(_));
-            let passes_on = is_copy || flaw.is_some() && flaw_in(datum.bits, input.ty) == flaw;
-            (passes_on && !is_constant).then_some(datum.made_at)
+        let passes_on = |input: &Input, datum: &Datum| {
+            let is_copy = match (input.ty.size_bytes(), ty) {
+                (4, Type::F16) => halves(datum.bits).contains(&bits),
+                (size_bytes, _) => size_bytes == ty.size_bytes() && datum.bits == bits,
+            };
+            may_copy && is_copy || flaw.is_some() && flaw_in(datum.bits, input.ty) == flaw
         };
-        op.inputs.iter().find_map(origin)
+        let mut variable = op.inputs.iter().filter(|input| !matches!(input.source, Source::Constant(_)));
+        variable.find_map(|input| self.read(*input).filter(|datum| passes_on(input, datum)))
     }
 
-    /// Gives an output its recorded value. With no `origin`, this step made it.
-    fn assign(
+    /// An output's recorded value, with the origin of `source`. With no source, this step made it. The step
+    /// lists it if it is a result of the line, or a new NaN or Inf.
+    fn accept(
         &mut self,
         output: &Output,
         record: Record,
-        origin: Option<u32>,
+        source: Option<Datum>,
         operation: &str,
         inputs: &[Input],
-    ) {
-        let made_at = origin.unwrap_or(self.timeline.now());
-        let datum = record.value(output).map(|bits| Datum { bits, made_at });
-        let new_flaw = datum.filter(|_| origin.is_none()).and_then(|datum| flaw_in(datum.bits, output.ty));
+    ) -> Option<Datum> {
+        let origin = source.unwrap_or(Datum::new(0, self.timeline.now()));
+        let datum = record.value(output).map(|bits| Datum { bits, ..origin });
+        let new_flaw = datum.filter(|_| source.is_none()).and_then(|datum| flaw_in(datum.bits, output.ty));
         new_flaw.into_iter().for_each(|kind| self.faults.see(Event::MadeFlaw(kind)));
         if (new_flaw.is_some() || output.label.is_some()) && self.timeline.is_keeping() {
             let computed = Computed {
@@ -116,7 +126,7 @@ impl<'a> Machine<'a> {
             };
             self.timeline.add_computed(computed, new_flaw.is_some());
         }
-        self.frame().set(output.register, datum);
+        datum
     }
 
     /// Several inputs are the lanes of a vector.
@@ -149,31 +159,31 @@ impl<'a> Machine<'a> {
     }
 
     /// `None` if it is unknown, or the checks kept the access from happening.
-    fn checked_address(&mut self, op: &Op, access: &Access) -> Option<u64> {
-        let address = self.frame().whole(access.base)?.bits.wrapping_add(access.offset_bytes);
-        self.faults.allows(op, address).then_some(address)
+    fn checked_address(&mut self, access: &Access) -> Option<u64> {
+        let pointer = self.frame().whole(access.base)?;
+        let address = pointer.bits.wrapping_add(access.offset_bytes);
+        self.faults.allows(pointer, address, self.shadow.is_private(address)).then_some(address)
     }
 
     fn load(&mut self, op: &Op, record: Record, access: &Access) {
         let lane_bytes = u32::from(access.lane_bytes);
-        let first = self.checked_address(op, access);
+        let first = self.checked_address(access);
         for (lane, output) in (0..).zip(&op.outputs) {
             let address = first.map(|first| first.wrapping_add(lane * u64::from(lane_bytes)));
-            let bits = record.value(output);
             let known = address.and_then(|address| self.shadow.read(address, lane_bytes));
-            let origin = known.zip(bits).filter(|(known, bits)| is_same_value(known.bits, *bits, lane_bytes));
-            let made_at = origin.map_or(self.timeline.now(), |(known, _)| known.made_at);
-            if let (Some(address), Some(bits)) = (address, bits)
-                && known.map_or(!self.shadow.is_full(), |known| known.bits != bits)
+            let source = known.filter(|&known| is_recorded(known, record, output, lane_bytes));
+            let datum = self.accept(output, record, source, "load", &[]);
+            if let (Some(address), Some(loaded)) = (address, datum)
+                && known.map_or(!self.shadow.is_full(), |known| known.bits != loaded.bits)
             {
-                self.shadow.write(address, lane_bytes, Some(Datum { bits, made_at }));
+                self.shadow.write(address, lane_bytes, datum);
             }
-            self.assign(output, record, origin.map(|_| made_at), "load", &[]);
+            self.frame().set(output.register, datum);
         }
     }
 
     fn store(&mut self, op: &Op, access: &Access) {
-        let Some(first) = self.checked_address(op, access) else { return };
+        let Some(first) = self.checked_address(access) else { return };
         let is_private = self.shadow.is_private(first);
         if !is_private {
             self.escape(&op.inputs);
@@ -189,10 +199,10 @@ impl<'a> Machine<'a> {
     }
 
     fn resume(&mut self, op: &Op, record: Record) {
-        let waited = self.frame().waiting.take();
-        if let Some(trace) = waited.filter(|op| matches!(op.action, Action::TraceRay)) {
+        if let Some(trace) = self.frame().pending_trace() {
             self.ray_returned(trace);
         }
+        self.frame().waiting = None;
         self.take_from_optix(op, record, "result");
     }
 
@@ -201,13 +211,10 @@ impl<'a> Machine<'a> {
         for output in &op.outputs {
             let returned = output.register.and_then(|register| self.frame().register(register));
             let returned = returned.filter(|_| matches!(op.action, Action::Resume));
-            let is_it = |known: &Datum| {
-                record
-                    .value(output)
-                    .is_some_and(|bits| is_same_value(known.bits, bits, output.ty.size_bytes()))
-            };
-            let origin = self.handed_over.into_iter().chain(returned).find(is_it).map(|known| known.made_at);
-            self.assign(output, record, origin, operation, &[]);
+            let mut known = self.handed_over.into_iter().chain(returned);
+            let source = known.find(|&known| is_recorded(known, record, output, output.ty.size_bytes()));
+            let datum = self.accept(output, record, source, operation, &[]);
+            self.frame().set(output.register, datum);
         }
     }
 
@@ -244,4 +251,14 @@ impl<'a> Machine<'a> {
             _ => {}
         }
     }
+}
+
+/// Whether the record has this value for the output.
+fn is_recorded(known: Datum, record: Record, output: &Output, size_bytes: u32) -> bool {
+    record.value(output).is_some_and(|bits| is_same_value(known.bits, bits, size_bytes))
+}
+
+/// Whether it may be how the compiler adds an offset to an address.
+fn may_move_pointer(operation: &str, result: Type) -> bool {
+    result.size_bytes() == 8 && !result.is_float() && matches!(operation, "add" | "mad" | "or")
 }

@@ -4,11 +4,11 @@
 //! each run is rated against that evidence and the first of the best wins.
 
 use hotpixel_overlays::trace::TracedFault;
-use hotpixel_overlays::{Kind, Observed};
+use hotpixel_overlays::{Access, Kind, Observed};
 use rustc_hash::FxHashSet;
 
+use super::datum::Datum;
 use crate::plan::Places;
-use crate::program::Op;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Event {
@@ -34,18 +34,24 @@ pub struct Sought {
     best: Option<(Match, u32)>,
     /// The steps at the fault's line that made a flaw of its kind.
     origins: FxHashSet<u32>,
-    /// The ops that were seen to make the fault's access.
-    culprits: Vec<*const Op>,
 }
 
 impl Sought {
     pub fn new(fault: TracedFault, observed: Observed) -> Self {
-        Self { fault, observed, best: None, origins: FxHashSet::default(), culprits: Vec::new() }
+        Self { fault, observed, best: None, origins: FxHashSet::default() }
     }
 
     /// Counting dropped steps too. In a recording that was cut short, that the line ran says little.
     pub fn step(&self, is_complete: bool) -> Option<u32> {
         self.best.filter(|&(rating, _)| is_complete || rating > Match::Line).map(|(_, step)| step)
+    }
+
+    /// The access, if the fault is one out of bounds.
+    fn overrun(&self) -> Option<Access> {
+        match (self.fault.kind, self.observed) {
+            (Kind::OutOfBounds, Observed::Access(access)) => Some(access),
+            _ => None,
+        }
     }
 
     fn rate(&mut self, rating: Match, step: u32) {
@@ -110,22 +116,38 @@ impl<'a> FaultSearch<'a> {
         }
     }
 
-    /// Notes an access, and tells whether it reached memory: one out of bounds reads zero and writes nothing.
-    pub fn allows(&mut self, op: &Op, address: u64) -> bool {
+    /// Whether adding to `operand`, and getting `sum`, gave a [stray](Datum::is_stray) pointer.
+    pub fn strays(&self, operand: Datum, sum: u64) -> bool {
+        let is_inside =
+            |address| self.sought.iter().filter_map(Sought::overrun).any(|array| holds(array, address, 1));
+        (operand.is_stray || is_inside(operand.bits)) && !is_inside(sum)
+    }
+
+    /// Notes an access at `address` through `pointer`, and tells whether it reached memory: one out of bounds
+    /// reads zero and writes nothing.
+    pub fn allows(&mut self, pointer: Datum, address: u64, is_on_stack: bool) -> bool {
         let mut is_allowed = true;
         for (sought, &is_here) in self.sought.iter_mut().zip(&self.is_here) {
             let Observed::Access(access) = sought.observed else { continue };
-            let op = std::ptr::from_ref(op);
-            if address == access.address {
-                sought.rate(if is_here { Match::Certain } else { Match::Likely }, self.now);
-                if is_here && !sought.culprits.contains(&op) {
-                    sought.culprits.push(op);
-                }
+            let is_same_address = address == access.address;
+            let mut is_culprit = is_here && is_same_address;
+            if sought.overrun().is_some() {
+                // Stack arrays lie end to end, so the address of an overrun is also used rightly.
+                is_culprit &= !is_on_stack;
+                is_culprit |= is_here
+                    && (pointer.is_stray || holds(access, pointer.bits, 1))
+                    && !holds(access, address, access.size_bytes);
+                is_allowed &= !is_culprit;
             }
-            let end = address.wrapping_sub(access.start).saturating_add(access.size_bytes.into());
-            let is_culprit = sought.fault.kind == Kind::OutOfBounds && sought.culprits.contains(&op);
-            is_allowed &= !is_culprit || end <= access.extent_bytes;
+            if is_same_address {
+                sought.rate(if is_culprit { Match::Certain } else { Match::Likely }, self.now);
+            }
         }
         is_allowed
     }
+}
+
+/// Whether these bytes lie in the array that the access was judged against.
+fn holds(access: Access, address: u64, size_bytes: u32) -> bool {
+    address.wrapping_sub(access.start).saturating_add(size_bytes.into()) <= access.extent_bytes
 }

@@ -2,9 +2,10 @@
 
 use hotpixel_ptx::{RegId, Type};
 
+use super::datum::{Datum, truncate};
 use super::rays::OpenRay;
-use super::shadow::{Datum, Shadow, truncate};
-use crate::program::{Carrier, Home, Input, Op, Position, Routine, Source};
+use super::shadow::Shadow;
+use crate::program::{Action, Carrier, Home, Input, Op, Position, Routine, Source};
 
 pub struct Frame<'a> {
     pub routine: &'a Routine,
@@ -37,6 +38,11 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// The op whose ray is being traced, if that is what the frame waits for.
+    pub fn pending_trace(&self) -> Option<&'a Op> {
+        self.waiting.filter(|op| matches!(op.action, Action::TraceRay))
+    }
+
     pub fn register(&self, register: RegId) -> Option<Datum> {
         *self.registers.get(register.index())?
     }
@@ -51,12 +57,8 @@ impl<'a> Frame<'a> {
     pub fn read(&self, input: Input, now: u32) -> Option<Datum> {
         match input.source {
             Source::Register(register) => self.register(register),
-            Source::Constant(bits) => {
-                Some(Datum { bits: truncate(bits, input.ty.size_bytes()), made_at: now })
-            }
-            Source::Stack(offset) => {
-                Some(Datum { bits: self.stack_address.wrapping_add(offset), made_at: now })
-            }
+            Source::Constant(bits) => Some(Datum::new(truncate(bits, input.ty.size_bytes()), now)),
+            Source::Stack(offset) => Some(Datum::new(self.stack_address.wrapping_add(offset), now)),
             Source::Unknown => None,
         }
     }

@@ -9,9 +9,10 @@ use std::sync::Arc;
 use hotpixel_overlays::Capture;
 use rustc_hash::FxHashMap;
 
-use super::faults::FaultSearch;
+use super::datum::Datum;
+use super::faults::{Event, FaultSearch};
 use super::frame::Frame;
-use super::shadow::{Datum, Shadow, stack_address};
+use super::shadow::{Shadow, stack_address};
 use super::timeline::Timeline;
 use crate::program::{Action, Op, Output, Program, Role, Routine};
 use crate::recording::Record;
@@ -28,6 +29,8 @@ pub struct Machine<'a> {
     pub handed_over: Option<Datum>,
     pub timeline: Timeline<'a>,
     pub faults: FaultSearch<'a>,
+    /// The step came up from a loop's body to the increment of its `for`, and has yet to jump to the test.
+    is_at_increment: bool,
 }
 
 impl<'a> Machine<'a> {
@@ -38,7 +41,17 @@ impl<'a> Machine<'a> {
         faults: FaultSearch<'a>,
     ) -> Self {
         let (frames, shadow, texts) = Default::default();
-        Self { program, capture, frames, shadow, texts, handed_over: None, timeline, faults }
+        Self {
+            program,
+            capture,
+            frames,
+            shadow,
+            texts,
+            handed_over: None,
+            timeline,
+            faults,
+            is_at_increment: false,
+        }
     }
 
     pub fn run(mut self, records: impl Iterator<Item = Record<'a>>) -> (Timeline<'a>, FaultSearch<'a>) {
@@ -79,8 +92,13 @@ impl<'a> Machine<'a> {
         }
         let Some(position) = op.position else { return };
         let depth = self.frames.len() - 1;
-        if std::mem::take(loops_back) || !self.timeline.is_at(depth, position.place) {
+        let has_looped = std::mem::take(loops_back);
+        let is_next_turn = has_looped && !std::mem::take(&mut self.is_at_increment);
+        if is_next_turn || !self.timeline.is_at(depth, position.place) {
+            self.is_at_increment = !has_looped && self.timeline.is_below(depth, position.place);
             self.timeline.close_step(&self.frames, &self.shadow);
+            // Only its variable's type shows a flaw in bits that travel as an integer, as a `__half2` does.
+            self.timeline.flaws_made().for_each(|kind| self.faults.see(Event::MadeFlaw(kind)));
             self.timeline.open_step(depth, position.place);
             self.faults.arrive(position.place, self.timeline.now());
         }

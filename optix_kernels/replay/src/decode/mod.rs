@@ -3,6 +3,7 @@
 //! The first walk keeps the opening steps and finds the faults. If one lies beyond the steps kept, a second
 //! walk keeps the steps that led up to it instead.
 
+mod datum;
 mod execute;
 mod faults;
 mod frame;

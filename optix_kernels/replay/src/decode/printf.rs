@@ -3,11 +3,15 @@
 //! `vprintf` takes a buffer in which each value is aligned to its own size: 4 bytes for an `int`, and 8 for a
 //! `long`, a pointer or a `double`, which every float has become.
 
+use std::sync::Arc;
+
 use fish_printf::{Arg, ToArg, printf_c_locale};
 use hotpixel_overlays::printable;
+use rustc_hash::FxHashMap;
 
+use super::datum::{sign_extend, truncate};
 use super::machine::Machine;
-use super::shadow::truncate;
+use super::shadow::Shadow;
 use crate::program::Carrier;
 
 /// The longest string, width and precision.
@@ -19,24 +23,28 @@ impl Machine<'_> {
         let [format, values] =
             parameters.map(|it| frame.carried(it, &self.shadow, 0).map_or(0, |it| it.bits));
         let (texts, shadow) = (&self.texts, &self.shadow);
-        let string_at = |address: u64| {
-            let inside = |(&start, text): (&u64, &std::sync::Arc<[u8]>)| {
-                Some(text.get(usize::try_from(address.checked_sub(start)?).ok()?..)?.to_vec())
-            };
-            let written = || {
-                let bytes = (0..MAX_FIELD_BYTES).map(|offset| shadow.read(address.wrapping_add(offset), 1));
-                let bytes = bytes.take_while(|byte| byte.is_none_or(|byte| byte.bits != 0));
-                bytes.map(|byte| Some(byte?.bits as u8)).collect()
-            };
-            let constant = || texts.iter().filter_map(inside).find(|rest| !rest.is_empty());
-            let exact = texts.get(&address).map(|text| text.to_vec());
-            let bytes: Vec<u8> = exact.or_else(written).or_else(constant)?;
-            Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).into_owned())
+        let string_at = |address| {
+            read_string(texts, shadow, address).unwrap_or_else(|| format!("<string at {address:#x}>"))
         };
-        let string_at = |address| string_at(address).unwrap_or_else(|| format!("<string at {address:#x}>"));
         let value_at = |offset, size_bytes| Some(shadow.read(values.wrapping_add(offset), size_bytes)?.bits);
         self.timeline.print(|| escape(&Formatter { value_at, string_at, offset_bytes: 0 }.format(format)));
     }
+}
+
+/// A literal, a string that the thread wrote, or the tail of a literal.
+fn read_string(texts: &FxHashMap<u64, Arc<[u8]>>, shadow: &Shadow, address: u64) -> Option<String> {
+    let written = || {
+        let bytes = (0..MAX_FIELD_BYTES).map(|offset| shadow.read(address.wrapping_add(offset), 1));
+        let bytes = bytes.take_while(|byte| byte.is_none_or(|byte| byte.bits != 0));
+        bytes.map(|byte| Some(byte?.bits as u8)).collect()
+    };
+    let tail = |(&start, text): (&u64, &Arc<[u8]>)| {
+        let rest = text.get(usize::try_from(address.checked_sub(start)?).ok()?..)?;
+        (!rest.is_empty()).then(|| rest.to_vec())
+    };
+    let literal = texts.get(&address).map(|text| text.to_vec());
+    let bytes: Vec<u8> = literal.or_else(written).or_else(|| texts.iter().find_map(tail))?;
+    Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).into_owned())
 }
 
 /// Keeps newlines and tabs.
@@ -87,11 +95,10 @@ impl<V: Fn(u64, u32) -> Option<u64>, S: Fn(u64) -> String> Formatter<V, S> {
             "hh" => (4, 1),
             _ => (8, 8),
         };
-        let unused_bits = 64 - 8 * kept_bytes;
         let string;
         let argument = match conversion {
             "%" => return Some("%".to_owned()),
-            "d" | "i" => ((self.next(passed_bytes)? << unused_bits) as i64 >> unused_bits).to_arg(),
+            "d" | "i" => sign_extend(self.next(passed_bytes)?, kept_bytes).to_arg(),
             "u" | "o" | "x" | "X" => truncate(self.next(passed_bytes)?, kept_bytes).to_arg(),
             "f" | "F" | "e" | "E" | "g" | "G" | "a" | "A" => f64::from_bits(self.next(8)?).to_arg(),
             "c" => char::from(self.next(4)? as u8).to_arg(),

@@ -5,10 +5,10 @@
 use hotpixel_overlays::trace::{Ray, RayOutcome};
 use hotpixel_ptx::Type;
 
+use super::datum::{Datum, as_float};
 use super::faults::Event;
 use super::machine::Machine;
-use super::shadow::{Datum, as_float};
-use crate::program::{Action, Op, Role};
+use crate::program::{Op, Role};
 use crate::recording::Record;
 
 const MAX_RAYS: usize = 4096;
@@ -17,7 +17,7 @@ const MAX_RAYS: usize = 4096;
 const TERMINATE_ON_FIRST_HIT: u64 = 1 << 2;
 const DISABLE_CLOSEST_HIT: u64 = 1 << 3;
 
-/// Where the flags are among the inputs of [`Action::TraceRay`].
+/// Where the flags are among the inputs of [`TraceRay`](crate::program::Action::TraceRay).
 const FLAGS: usize = 8;
 
 /// A ray of the trace whose outcome may still be told.
@@ -47,8 +47,7 @@ impl<'a> Machine<'a> {
             && direction != [0.0; 3]
             && tmin >= 0.0
             && !tmax.is_nan();
-        let is_tracing = |op: &Op| matches!(op.action, Action::TraceRay);
-        let nesting = self.frames.iter().filter(|frame| frame.waiting.is_some_and(is_tracing)).count();
+        let nesting = self.frames.iter().filter(|frame| frame.pending_trace().is_some()).count();
         self.faults.see(Event::TracedRay { is_valid, nesting: nesting as u64 });
         self.escape(&op.inputs[..FLAGS]);
         self.hand_over(&op.inputs[FLAGS..]);
@@ -83,7 +82,7 @@ impl<'a> Machine<'a> {
         let Some(open) = (if is_hit_object { self.frame().ray } else { self.callers_ray() }) else { return };
         let [distance, primitive, instance] = [0, 1, 2].map(|index| value(index).unwrap_or(0));
         let object = format!("instance {instance}");
-        let mut described = self.timeline.describe(&[Some(Datum { bits: distance, made_at: 0 })], Type::F32);
+        let mut described = self.timeline.describe(&[Some(Datum::new(distance, 0))], Type::F32);
         described.made_at = None;
         let ray = &mut self.timeline.trace.rays[open.index];
         if value(3) == Some(0) {
@@ -125,6 +124,6 @@ impl<'a> Machine<'a> {
     /// The ray that started the running program.
     fn callers_ray(&self) -> Option<OpenRay> {
         let [.., caller, _] = &self.frames[..] else { return None };
-        caller.ray.filter(|_| caller.waiting.is_some_and(|op| matches!(op.action, Action::TraceRay)))
+        caller.pending_trace().and(caller.ray)
     }
 }

@@ -1,13 +1,13 @@
-//! Values with their origins, and memory as far as the thread's own loads and stores reveal it.
+//! Memory, as far as the thread's own loads and stores reveal it.
 //!
 //! Stack frames have made-up addresses here, since the checks move and split them. The device's addresses of
 //! stack objects, local or generic, are aliases for those.
 
 use std::collections::BTreeMap;
 
-use hotpixel_overlays::Kind;
-use hotpixel_ptx::Type;
 use rustc_hash::FxHashMap;
+
+use super::datum::Datum;
 
 /// Stacks start here, and made-up addresses of other kinds lie above them.
 const STACKS: u64 = 0xe << 60;
@@ -15,46 +15,11 @@ const PAGE_BYTES: u64 = 64;
 /// A loop over a large array must not fill the host's memory.
 const MAX_PAGES: usize = 1 << 17;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Datum {
-    pub bits: u64,
-    /// The number of the step that made it, counting dropped steps too.
-    pub made_at: u32,
-}
-
-/// The low bytes of `bits`.
-pub fn truncate(bits: u64, size_bytes: u32) -> u64 {
-    bits & u64::MAX >> (64 - 8 * size_bytes.min(8))
-}
-
-pub fn as_float(bits: u64, size_bytes: u32) -> f64 {
-    match size_bytes {
-        2 => half::f16::from_bits(bits as u16).into(),
-        4 => f32::from_bits(bits as u32).into(),
-        _ => f64::from_bits(bits),
-    }
-}
-
-pub fn flaw_of(value: f64) -> Option<Kind> {
-    (!value.is_finite()).then_some(if value.is_nan() { Kind::Nan } else { Kind::Inf })
-}
-
-/// `None` for a finite float, and for an integer whatever its bits.
-pub fn flaw_in(bits: u64, ty: Type) -> Option<Kind> {
-    let is_scalar_float = matches!(ty, Type::F16 | Type::F32 | Type::F64);
-    is_scalar_float.then(|| flaw_of(as_float(bits, ty.size_bytes()))).flatten()
-}
-
-/// The checks write into the payload of a NaN as it travels, so all NaNs count as the same value.
-pub fn is_same_value(a: u64, b: u64, size_bytes: u32) -> bool {
-    let is_nan = |bits| size_bytes >= 4 && as_float(bits, size_bytes).is_nan();
-    truncate(a ^ b, size_bytes) == 0 || is_nan(a) && is_nan(b)
-}
-
 #[derive(Clone, Copy)]
 struct Byte {
     value: u8,
     made_at: u32,
+    is_stray: bool,
 }
 
 #[derive(Default)]
@@ -103,13 +68,14 @@ impl Shadow {
 
     /// `None` unless every byte is known.
     pub fn read(&self, address: u64, size_bytes: u32) -> Option<Datum> {
-        let mut datum = Datum { bits: 0, made_at: 0 };
+        let mut datum = Datum::new(0, 0);
         let mut shift = 0;
         for (page, range) in pieces(self.resolve(address), size_bytes.min(8).into()) {
             for byte in &self.pages.get(&page)?[range] {
                 let byte = (*byte)?;
                 datum.bits |= u64::from(byte.value) << shift;
                 datum.made_at = datum.made_at.max(byte.made_at);
+                datum.is_stray |= byte.is_stray;
                 shift += 8;
             }
         }
@@ -117,13 +83,13 @@ impl Shadow {
     }
 
     pub fn write(&mut self, address: u64, size_bytes: u32, datum: Option<Datum>) {
-        let Some(Datum { bits, made_at }) = datum.filter(|_| size_bytes <= 8) else {
+        let Some(Datum { bits, made_at, is_stray }) = datum.filter(|_| size_bytes <= 8) else {
             return self.forget(address, size_bytes.into());
         };
         let mut values = bits.to_le_bytes().into_iter();
         for (page, range) in pieces(self.resolve(address), size_bytes.into()) {
             let page = self.pages.entry(page).or_insert_with(|| Box::new([None; _]));
-            page[range].fill_with(|| values.next().map(|value| Byte { value, made_at }));
+            page[range].fill_with(|| values.next().map(|value| Byte { value, made_at, is_stray }));
         }
     }
 

@@ -1,15 +1,17 @@
 //! Builds the trace's steps and calls as the machine moves from line to line.
 
+use hotpixel_overlays::Kind;
 use hotpixel_overlays::trace::{Call, Caller, Computed, Line, Printed, Step, Trace, Value};
 use hotpixel_ptx::Type;
+use hotpixel_ptx::dwarf::Scalar;
 use rustc_hash::FxHashMap;
 
+use super::datum::{Datum, halves};
 use super::frame::Frame;
-use super::shadow::{Datum, Shadow};
+use super::shadow::Shadow;
 use super::variables::{self, Shown};
 use super::windows::Windows;
 use crate::plan::Places;
-use hotpixel_ptx::dwarf::Scalar;
 
 /// A line of optimised code can stand for hundreds of instructions.
 const MAX_RESULTS_PER_STEP: usize = 16;
@@ -23,7 +25,7 @@ pub struct Timeline<'a> {
     /// Dropped steps included.
     pub step_count: u32,
     pub dropped_rays: u64,
-    pub printed_bytes: usize,
+    printed_bytes: usize,
     /// The frame and place of the step that is running.
     open: Option<(usize, usize)>,
     is_keeping: bool,
@@ -73,6 +75,14 @@ impl<'a> Timeline<'a> {
 
     pub fn is_at(&self, frame: usize, place: usize) -> bool {
         self.open == Some((frame, place))
+    }
+
+    /// Whether the running step is further down in the same call than `place`.
+    pub fn is_below(&self, frame: usize, place: usize) -> bool {
+        self.open.is_some_and(|(open_frame, open)| {
+            let [open, other] = [open, place].map(|place| &self.places.places[place]);
+            (open_frame, open.instance) == (frame, other.instance) && open.line > other.line
+        })
     }
 
     pub fn open_step(&mut self, frame: usize, place: usize) {
@@ -138,6 +148,14 @@ impl<'a> Timeline<'a> {
         step.changes = activation.shown.update(&state, line, step.call, &mut self.trace.variables);
     }
 
+    /// Of the values that the step just closed both made and gave to variables.
+    pub fn flaws_made(&self) -> impl Iterator<Item = Kind> {
+        let changes =
+            self.trace.steps.last().filter(|_| self.is_keeping).into_iter().flat_map(|it| &it.changes);
+        let values = changes.filter_map(|change| change.value.as_ref());
+        values.filter(|value| value.made_at == Some(self.last_kept())).filter_map(|value| value.flaw)
+    }
+
     pub fn unwind_to(&mut self, frame_count: usize, frames: &[Frame], shadow: &Shadow) {
         if self.open.is_some_and(|(frame, _)| frame >= frame_count) {
             self.close_step(frames, shadow);
@@ -167,6 +185,9 @@ impl<'a> Timeline<'a> {
 
     /// The lanes of a value in registers.
     pub fn describe(&self, lanes: &[Option<Datum>], ty: Type) -> Value {
+        if let (Type::F16x2, &[Some(pair)]) = (ty, lanes) {
+            return self.describe(&halves(pair.bits).map(|bits| Some(Datum { bits, ..pair })), Type::F16);
+        }
         let scalar = match ty {
             Type::F16 | Type::F32 | Type::F64 => Scalar::Float,
             Type::B64 | Type::U64 | Type::F16x2 | Type::Bf16 | Type::Bf16x2 => Scalar::Pointer,

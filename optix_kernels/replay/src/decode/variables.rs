@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use hotpixel_overlays::number;
 use hotpixel_overlays::trace::{self, Change, Value};
+use hotpixel_ptx::dwarf::{Row, Scalar};
 
+use super::datum::{Datum, as_float, flaw_of, sign_extend, truncate};
 use super::frame::Frame;
-use super::shadow::{Datum, Shadow, as_float, flaw_of, truncate};
+use super::shadow::Shadow;
 use super::windows::Windows;
 use crate::program::{Home, Source, Variable};
-use hotpixel_ptx::dwarf::{Row, Scalar};
 
 const MAX_LANES: usize = 8;
 type Lanes = [Option<Datum>; MAX_LANES];
@@ -76,6 +77,13 @@ fn rows(variable: &Variable) -> impl Iterator<Item = &Row> {
     variable.shape.rows.iter().chain(&variable.shape.pointee_rows)
 }
 
+/// The compiler names its own variables `__T` and a number. A range `for` has three, which only point. The
+/// struct behind a structured binding has members, and is all that shows its values.
+fn is_plumbing(variable: &Variable) -> bool {
+    variable.name.strip_prefix("__T").is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+        && variable.shape.rows.iter().all(|row| row.scalar == Scalar::Pointer)
+}
+
 impl State<'_> {
     /// Outer scopes first. Before its declaration a variable holds only what an earlier turn of a loop left.
     fn visible(&self, line: u32) -> Vec<usize> {
@@ -83,8 +91,8 @@ impl State<'_> {
         let innermost = self.frame.position.and_then(|position| position.scope);
         let scopes = std::iter::successors(innermost, |&scope| routine.scopes[scope].parent);
         let indices = scopes.flat_map(|scope| routine.scopes[scope].variables.clone());
-        let mut visible: Vec<_> =
-            indices.filter(|&index| routine.variables[index].first_line <= line).collect();
+        let is_shown = |variable: &Variable| variable.first_line <= line && !is_plumbing(variable);
+        let mut visible: Vec<_> = indices.filter(|&index| is_shown(&routine.variables[index])).collect();
         visible.sort_by_key(|&index| (routine.variables[index].first_line, index));
         visible
     }
@@ -136,8 +144,7 @@ pub fn describe(lanes: &[Option<Datum>], scalar: &Scalar, size_bytes: u32, windo
 }
 
 fn text(bits: u64, scalar: &Scalar, size_bytes: u32) -> String {
-    let unused_bits = 64 - 8 * size_bytes.min(8);
-    let signed = (bits << unused_bits) as i64 >> unused_bits;
+    let signed = sign_extend(bits, size_bytes);
     match scalar {
         Scalar::Float => number(as_float(bits, size_bytes)),
         Scalar::Signed => signed.to_string(),
@@ -146,7 +153,13 @@ fn text(bits: u64, scalar: &Scalar, size_bytes: u32) -> String {
         Scalar::Pointer => format!("{bits:#x}"),
         Scalar::Enum(names) => {
             let named = names.iter().find(|(value, _)| truncate(*value, size_bytes) == bits);
-            named.map_or_else(|| signed.to_string(), |(_, name)| name.clone())
+            // The DWARF does not give an enum's underlying type, but an enumerator may give it away.
+            let is_unsigned = names.iter().any(|&(value, _)| sign_extend(value, size_bytes) != value as i64);
+            match named {
+                Some((_, name)) => name.clone(),
+                None if is_unsigned => bits.to_string(),
+                None => signed.to_string(),
+            }
         }
     }
 }

@@ -6,11 +6,11 @@
 use std::fmt::Write;
 
 use hotpixel_instrument::is_library;
+use hotpixel_ptx::dwarf::{self, Scope, innermost_scopes};
 use hotpixel_ptx::{Function, Instruction, Location, LocationId, Module, demangle};
 use rustc_hash::FxHashMap;
 
 use crate::program::Position;
-use hotpixel_ptx::dwarf::{self, Scope, innermost_scopes};
 
 /// A line's PTX is cut off here.
 const MAX_PTX_BYTES: usize = 16 << 10;

@@ -1,9 +1,9 @@
 //! How a function uses each of its registers.
 
+use hotpixel_ptx::dwarf::{Scope, Storage};
 use hotpixel_ptx::{Function, Operand, Parameter, RegId, Type};
 
 use crate::program::Position;
-use hotpixel_ptx::dwarf::{Scope, Storage};
 
 pub struct Registers {
     uses: Vec<Use>,

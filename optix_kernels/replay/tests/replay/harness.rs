@@ -10,6 +10,14 @@ pub const SOURCE: &str = include_str!("lantern.cu");
 pub const DEBUG: &str = include_str!("lantern.debug.ptx");
 pub const LINES: &str = include_str!("lantern.lines.ptx");
 
+/// Only NVRTC 13 makes these two, and no other test needs it. So this stands in for compiling them again.
+#[test]
+fn the_ptx_is_of_this_very_source() {
+    let bytes = SOURCE.lines().flat_map(|line| line.bytes().chain(*b"\n"));
+    let checksum = bytes.fold(0_u32, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+    assert_eq!(checksum, 3_295_110_288, "compile lantern.cu again as its top says, then update this number");
+}
+
 /// As in lantern.cu.
 #[derive(Debug, Clone, Copy)]
 pub enum Mode {

@@ -44,6 +44,7 @@ fn a_loops_variables_change_with_each_turn_and_leave_with_it() {
         .into_iter()
         .map(|step| ["turn", "sum"].map(|name| trace.text(step, name).unwrap()));
     assert_eq!(turns.collect::<Vec<_>>(), [["0", "0"], ["1", "1"], ["2", "3"]]);
+    assert_eq!(trace.steps_at("for (int turn").len(), 4, "an increment and the test after it are one step");
     let after = trace.last_at("float weights");
     assert_eq!(["turn", "sum"].map(|name| trace.text(after, name)), [None, Some("3")]);
 }
