@@ -103,6 +103,18 @@ fn a_pixel_is_traced_in_the_launch_where_it_first_fails() {
 }
 
 #[test]
+fn so_is_a_launch_index_where_the_launches_are_no_image() {
+    let application = application(|_| {
+        let (renderer, output) = (Renderer::new(), allocate(16 * PIXELS));
+        for negatives in [&[][..], &[18], &[]] {
+            renderer.launch(upload(&[input_with_negatives(negatives)]), output, 1, [PIXELS as u32, 1]);
+        }
+    });
+    let faults_at = |index| application.run("", &["--pixel", index]).capture.traces[0].faults.len();
+    assert_eq!(["18,0", "19,0"].map(faults_at), [1, 0]);
+}
+
+#[test]
 fn with_no_display_the_view_gives_way_to_files() {
     let application = application(|_| _ = Renderer::new().render(input_with_negatives(&[18])));
     let mut hotpixel = application.command("", &["--view"]);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use hotpixel_instrument::{Launch, Mapping, Progress, Recorder};
 use hotpixel_overlays::trace::Trace;
 use hotpixel_overlays::{Capture, Unchecked};
-use hotpixel_replay::Replay;
+use hotpixel_replay::{Context, Replay, read_source};
 
 use crate::allocations::Allocations;
 use crate::ledger::{Part, SharedLedger};
@@ -58,6 +58,13 @@ struct PixelRecorder {
     has_fault: bool,
 }
 
+impl PixelRecorder {
+    fn new(pixel: [u32; 2], remote: &Arc<Remote>) -> Result<Self> {
+        let replay = Replay::new(remote.clone())?;
+        Ok(Self { pixel, unflipped: pixel, replay, has_trace: false, has_fault: false })
+    }
+}
+
 /// The image that a launch draws, and which of its threads draw which pixel.
 pub fn map_launch(size: [u32; 3], options: &Options) -> Option<([u32; 2], Mapping)> {
     let [width, height, depth] = size;
@@ -76,23 +83,20 @@ pub fn map_launch(size: [u32; 3], options: &Options) -> Option<([u32; 2], Mappin
     }
 }
 
+/// How long to let launches run after a reading that took this long.
+fn pause_after(reading: Duration, is_watched: bool) -> Duration {
+    let (times_as_long, at_least_ms) = if is_watched { (3, 50) } else { (30, 500) };
+    (times_as_long * reading).max(Duration::from_millis(at_least_ms))
+}
+
 impl Checker {
     pub fn new(remote: Arc<Remote>, ledger: SharedLedger) -> Result<Self> {
         let mut recorder = Recorder::new(remote.clone())?;
-        if ledger.options.pixel.is_some() {
+        let pixel = ledger.options.pixel.map(|pixel| PixelRecorder::new(pixel, &remote)).transpose()?;
+        if pixel.is_some() {
             // A thread that started again would be in the trace twice.
             recorder.forbid_restarts();
         }
-        let pixel = match ledger.options.pixel {
-            Some(pixel) => Some(PixelRecorder {
-                pixel,
-                unflipped: pixel,
-                replay: Replay::new(remote.clone())?,
-                has_trace: false,
-                has_fault: false,
-            }),
-            None => None,
-        };
         Ok(Self {
             remote,
             ledger,
@@ -175,34 +179,33 @@ impl Checker {
         frame.unread += 1;
         let before = std::mem::replace(&mut frame.found, self.recorder.end_launch()?);
         _ = frame.finder.after_launch(&self.remote, &self.ledger.options);
-        let is_news = frame.launches.len() == 1 || frame.found.faults > before.faults;
+        let has_new_fault = frame.found.faults > before.faults;
         let has_new_pixels = frame.found.sightings > before.sightings;
-        self.trace_pixel(has_new_pixels)?;
+        let is_news = has_new_fault || frame.launches.len() == 1;
+        self.trace_pixel(has_new_fault || has_new_pixels)?;
         if is_news { self.read_back() } else { self.read_back_if_due() }
     }
 
     /// Keeps the pixel's first launch, until there is one in which it fails.
-    fn trace_pixel(&mut self, has_new_pixels: bool) -> Result {
+    fn trace_pixel(&mut self, may_have_failed: bool) -> Result {
         let Some(recorder) = self.pixel.as_mut().filter(|pixel| !pixel.has_fault) else { return Ok(()) };
         let recording = recorder.replay.end_launch()?;
         let Some(frame) = &self.frame else { return Ok(()) };
-        if recording.is_empty() || (recorder.has_trace && !has_new_pixels) {
+        if recording.is_empty() || (recorder.has_trace && !may_have_failed) {
             return Ok(());
         }
         let (capture, pixel) = (frame.read(&mut self.recorder)?, recorder.unflipped);
-        recorder.has_fault = capture.contains(pixel) && !capture.sightings_at(pixel).is_empty();
-        if recorder.has_fault || !recorder.has_trace {
-            let launch = frame.launches.last().copied().unwrap_or_default();
-            let context = hotpixel_replay::Context {
-                capture: &capture,
-                pixel,
-                launch,
-                sources: &hotpixel_replay::read_source,
-            };
-            let trace = Trace { pixel: recorder.pixel, ..recorder.replay.decode(&recording, &context)? };
-            recorder.has_trace = true;
-            self.ledger.lock().offer_trace(trace, recorder.has_fault);
+        // A launch that is no image has no sightings, so only its trace tells whether the thread failed.
+        let is_sighted = capture.contains(pixel).then(|| !capture.sightings_at(pixel).is_empty());
+        if recorder.has_trace && is_sighted == Some(false) {
+            return Ok(());
         }
+        let launch = frame.launches.last().copied().unwrap_or_default();
+        let context = Context { capture: &capture, pixel, launch, sources: &read_source };
+        let trace = Trace { pixel: recorder.pixel, ..recorder.replay.decode(&recording, &context)? };
+        recorder.has_trace = true;
+        recorder.has_fault = is_sighted.unwrap_or(!trace.faults.is_empty());
+        self.ledger.lock().offer_trace(trace, recorder.has_fault);
         Ok(())
     }
 
@@ -224,9 +227,7 @@ impl Checker {
         let mut ledger = self.ledger.lock();
         ledger.parts.update(frame.part, Part { capture, pictures });
         ledger.revision += 1;
-        let (patience, least_ms) = if self.ledger.options.live { (3, 50) } else { (30, 500) };
-        self.next_reading =
-            Instant::now() + (patience * start.elapsed()).max(Duration::from_millis(least_ms));
+        self.next_reading = Instant::now() + pause_after(start.elapsed(), self.ledger.options.live);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hotpixel_instrument::Recorder;
+use hotpixel_instrument::{Checks, Options, Recorder};
 use hotpixel_overlays::Unchecked;
 use hotpixel_replay::Replay;
 
@@ -43,12 +43,7 @@ pub fn rewrite(
         replay.insert_probes(&mut module, &name);
     }
     let checks = ledger.options.checks;
-    let options = hotpixel_instrument::Options {
-        module_name: &name,
-        checks,
-        whole_pipeline: false,
-        screened: hotpixel_instrument::Checks::NONE,
-    };
+    let options = Options { module_name: &name, checks, whole_pipeline: false, screened: Checks::NONE };
     let instrumented = recorder.instrument(module, &options).map_err(|error| failure(number, &error))?;
     keep(&format!("module-{number}.checked.ptx"), &instrumented.ptx, ledger);
     if !instrumented.has_line_table {

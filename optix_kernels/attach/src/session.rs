@@ -36,6 +36,20 @@ pub fn serve(stream: UnixStream, ledger: &SharedLedger) {
     }
 }
 
+/// The kind of fault that a `CUresult` stands for, if it stands for one.
+fn kind_of_error(code: u64) -> Option<Kind> {
+    const ILLEGAL_ADDRESS: u64 = 700;
+    const ASSERT: u64 = 710;
+    const MISALIGNED_ADDRESS: u64 = 716;
+    const INVALID_ADDRESS_SPACE: u64 = 717;
+    match code {
+        ILLEGAL_ADDRESS | INVALID_ADDRESS_SPACE => Some(Kind::OutOfBounds),
+        MISALIGNED_ADDRESS => Some(Kind::Misaligned),
+        ASSERT => Some(Kind::Assert),
+        _ => None,
+    }
+}
+
 struct Session {
     remote: Arc<Remote>,
     ledger: SharedLedger,
@@ -139,14 +153,8 @@ impl Session {
         if std::mem::replace(&mut self.has_failed, true) {
             return;
         }
-        let kind = match code {
-            700 | 717 => Some(Kind::OutOfBounds),
-            716 => Some(Kind::Misaligned),
-            710 => Some(Kind::Assert),
-            _ => None,
-        };
         let mut ledger = self.ledger.lock();
-        match (self.running, kind) {
+        match (self.running, kind_of_error(code)) {
             (Some((call, _)), Some(kind)) => {
                 let message = format!("{call} failed with {description}, inside OptiX or in unchecked code");
                 ledger.call_fault(call, kind, message);
@@ -298,6 +306,7 @@ impl Session {
         answer
     }
 
+    /// Has a context's checker read results back, unless the device has failed, and tells whether any remain.
     fn attempt(
         &mut self,
         context: u64,

@@ -94,8 +94,8 @@ impl Inspector<'_> {
         })
     }
 
-    /// Checks an array of indices, each of which is the first of `reach` of the `limit` things that there
-    /// are.
+    /// Checks an array of indices into `limit` things. Each index uses `reach` of them in a row: one for a
+    /// triangle's corner, and several for a curve's segment.
     fn indices(
         &mut self,
         array: &Array,
@@ -146,7 +146,7 @@ impl Inspector<'_> {
                 Array::new(name, mesh.index_buffer, mesh.triplets, 3 * bytes, mesh.index_stride_bytes);
             self.indices(&triplets.aligned(bytes), bytes, 1, mesh.vertices, "numVertices")?;
         }
-        if mesh.pre_transform != 0 && (input.abi < 36 || mesh.transform_format != 0) {
+        if mesh.pre_transform != 0 && (input.abi < TRANSFORM_FORMAT_ABI || mesh.transform_format != 0) {
             self.check(&Array::of_bytes(input.field("preTransform"), mesh.pre_transform, 48).aligned(16))?;
         }
         let count =
@@ -156,53 +156,38 @@ impl Inspector<'_> {
     }
 
     fn custom_primitives(&mut self, input: &Input, boxes: CustomPrimitives) -> Checked {
-        self.keyed(
-            input,
-            Array::new("aabbBuffers", boxes.box_buffers, boxes.primitives, 24, boxes.stride_bytes).aligned(8),
-        )?;
+        let corners =
+            Array::of_floats("aabbBuffers", boxes.box_buffers, boxes.primitives, 6, boxes.stride_bytes);
+        self.keyed(input, corners.aligned(8))?;
         self.record_choice(input, boxes.record_choice, boxes.primitives)
     }
 
     fn curves(&mut self, input: &Input, curves: Curves) -> Checked {
-        let Curves { vertices, segments, .. } = curves;
+        let Curves {
+            vertices, vertex_buffers, vertex_stride_bytes, width_buffers, width_stride_bytes, ..
+        } = curves;
         self.keyed(
             input,
-            Array::new("vertexBuffers", curves.vertex_buffers, vertices, 12, curves.vertex_stride_bytes)
-                .aligned(4),
+            Array::of_floats("vertexBuffers", vertex_buffers, vertices, 3, vertex_stride_bytes),
         )?;
-        self.keyed(
-            input,
-            Array::new("widthBuffers", curves.width_buffers, vertices, 4, curves.width_stride_bytes)
-                .aligned(4),
-        )?;
-        let firsts = Array::new(
-            input.field("indexBuffer"),
-            curves.index_buffer,
-            segments,
-            4,
-            curves.index_stride_bytes,
-        );
+        self.keyed(input, Array::of_floats("widthBuffers", width_buffers, vertices, 1, width_stride_bytes))?;
+        let name = input.field("indexBuffer");
+        let firsts = Array::new(name, curves.index_buffer, curves.segments, 4, curves.index_stride_bytes);
         self.indices(&firsts.aligned(4), 4, curves.vertices_per_segment(), vertices, "numVertices")
     }
 
     fn spheres(&mut self, input: &Input, spheres: Spheres) -> Checked {
+        let Spheres { vertex_buffers, vertex_stride_bytes, radius_buffers, radius_stride_bytes, .. } =
+            spheres;
         let count = spheres.vertices;
         let radii = if spheres.single_radius != 0 { count.min(1) } else { count };
-        self.keyed(
-            input,
-            Array::new("vertexBuffers", spheres.vertex_buffers, count, 12, spheres.vertex_stride_bytes)
-                .aligned(4),
-        )?;
-        self.keyed(
-            input,
-            Array::new("radiusBuffers", spheres.radius_buffers, radii, 4, spheres.radius_stride_bytes)
-                .aligned(4),
-        )?;
+        self.keyed(input, Array::of_floats("vertexBuffers", vertex_buffers, count, 3, vertex_stride_bytes))?;
+        self.keyed(input, Array::of_floats("radiusBuffers", radius_buffers, radii, 1, radius_stride_bytes))?;
         self.record_choice(input, spheres.record_choice, count)
     }
 
     fn instances(&mut self, input: &Input, list: Instances) -> Checked<Contents> {
-        let stride_bytes = if input.abi >= 68 { list.stride_bytes } else { 0 };
+        let stride_bytes = if input.abi >= INSTANCE_STRIDE_ABI { list.stride_bytes } else { 0 };
         let mut instances = Vec::new();
         self.read_instances(input.field("instances"), list.buffer, list.count, stride_bytes, &mut instances)?;
         self.instanced(input, &instances)

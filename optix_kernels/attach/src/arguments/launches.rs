@@ -55,14 +55,19 @@ impl Inspector<'_> {
 
     fn raygen_data(&mut self, start: u64) -> Checked<Vec<u8>> {
         self.check(&records("sbt.raygenRecord", Records { base: start, stride_bytes: 0, count: 1 }))?;
-        let room_bytes = self.known.allocations.at(start).map_or(0, |entry| entry.end() - start);
-        let mut header = self.remote.read_bytes(start, room_bytes.min(RAYGEN_RECORD_BYTES))?;
+        let mut header = self.read_at_most(start, RAYGEN_RECORD_BYTES)?;
         let data = header.split_off(RECORD_HEADER_BYTES as usize);
         if !self.known.packed_headers.contains(&header) {
             let message = "sbt.raygenRecord does not start with a header from optixSbtRecordPackHeader";
             return Err(Stop::Fault(Kind::OutOfBounds, message.to_owned()));
         }
         Ok(data)
+    }
+
+    /// Stops at the end of the allocation.
+    fn read_at_most(&self, start: u64, size_bytes: u64) -> Checked<Vec<u8>> {
+        let room_bytes = self.known.allocations.at(start).map_or(0, |entry| entry.end() - start);
+        Ok(self.remote.read_bytes(start, room_bytes.min(size_bytes))?)
     }
 
     fn record_arrays(&mut self, table: ShaderBindingTable) -> Checked {
@@ -82,9 +87,7 @@ impl Inspector<'_> {
             let array = records(name, list);
             self.check(&array)?;
             // The last record may end with its data, short of the stride.
-            let room_bytes = self.known.allocations.at(list.base).map_or(0, |entry| entry.end() - list.base);
-            let bytes =
-                self.remote.read_bytes(list.base, room_bytes.min(array.count * array.stride_bytes))?;
+            let bytes = self.read_at_most(list.base, array.count * array.stride_bytes)?;
             let data = bytes
                 .chunks(array.stride_bytes as usize)
                 .filter_map(|record| record.get(RECORD_HEADER_BYTES as usize..));
@@ -109,6 +112,7 @@ impl Inspector<'_> {
         Ok(())
     }
 
+    /// Looks for handles among the words. `place` names the word with an index, for messages.
     fn structures(&self, arguments: &mut LaunchArguments, place: impl Fn(usize) -> String) -> Checked {
         let (traversables, allocations) = (&self.known.traversables, &self.known.allocations);
         let mut any_is_whole = false;

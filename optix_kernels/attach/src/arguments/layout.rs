@@ -13,6 +13,10 @@ pub const CURVES: u32 = 0x2145;
 pub const SPHERES: u32 = 0x2146;
 pub const OPERATION_UPDATE: u32 = 0x2162;
 
+/// The first versions that have these fields: OptiX 7.1 and 7.6.
+pub const TRANSFORM_FORMAT_ABI: u64 = 36;
+pub const INSTANCE_STRIDE_ABI: u64 = 68;
+
 pub const STRUCTURE_ALIGNMENT_BYTES: u32 = 128;
 pub const RECORD_ALIGNMENT_BYTES: u32 = 16;
 pub const RECORD_HEADER_BYTES: u32 = 32;
@@ -64,7 +68,7 @@ structures! {
         pre_transform: u64,
         record_choice: RecordChoice,
         _primitive_offset: u32,
-        /// From ABI 36.
+        /// From [`TRANSFORM_FORMAT_ABI`].
         transform_format: u32,
     }
 
@@ -102,7 +106,7 @@ structures! {
     Instances {
         buffer: u64,
         count: u32,
-        /// From ABI 68.
+        /// From [`INSTANCE_STRIDE_ABI`].
         stride_bytes: u32,
     }
 
@@ -152,7 +156,8 @@ impl BuildInput {
 }
 
 impl Triangles {
-    /// The size of a vertex's components, and how many it has.
+    /// The size of a vertex's components, and how many it has, by `OptixVertexFormat`: floats, or else halves
+    /// or normalised shorts.
     pub fn vertex_shape(&self) -> Option<(u32, u32)> {
         match self.vertex_format {
             0x2121 => Some((4, 3)),
@@ -163,6 +168,7 @@ impl Triangles {
         }
     }
 
+    /// By `OptixIndicesFormat`; `None` for a mesh without indices.
     pub fn index_bytes(&self) -> Option<u32> {
         match self.index_format {
             0x2101 => Some(1),
@@ -174,6 +180,7 @@ impl Triangles {
 }
 
 impl Curves {
+    /// By `OptixPrimitiveType`: linear, quadratic or cubic.
     pub fn vertices_per_segment(&self) -> u32 {
         match self.basis {
             0x2503 => 2,

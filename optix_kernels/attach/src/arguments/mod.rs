@@ -74,6 +74,10 @@ impl Array {
         Self { count: size_bytes, ..Self::new(name, start, 0, 1, 1) }
     }
 
+    fn of_floats(name: &str, start: u64, count: u32, floats_each: u32, stride_bytes: u32) -> Self {
+        Self::new(name, start, count, 4 * floats_each, stride_bytes).aligned(4)
+    }
+
     fn aligned(self, alignment_bytes: u32) -> Self {
         Self { alignment_bytes: alignment_bytes.into(), ..self }
     }
