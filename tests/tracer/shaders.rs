@@ -144,7 +144,8 @@ fn an_endless_loop_is_reported_even_with_no_checks(device: &Device) {
 fn ordinary_cuda_runs_and_can_be_watched(device: &Device) {
     let helpers = "#include <cstdint>\n#include <math.h>\n#include <stdio.h>\n#include <cuda_fp16.h>\n\
         struct Params { int n; }; __constant__ Params params = {3};\n\
-        __device__ float3 operator*(float3 a, float s) { return {a.x * s, a.y * s, a.z * s}; }\n#define PI M_PI";
+        __device__ float3 operator*(float3 a, float s) { return {a.x * s, a.y * s, a.z * s}; }\n\
+        #define PI M_PI\n#define H 32\n# define Shader 1\n#ifndef __CUDACC__\n#define __device__\n#endif";
     let body = r#"uint32_t* count = (uint32_t*)hit.data; atomicAdd(count, 1);
         printf("%f\n", hit.uv.x);
         v = __half2float(__float2half(hit.normal.z) * __float2half(std::sin(PI / 6))) * (hit.normal * float(params.n)).z;
@@ -235,6 +236,7 @@ fn mistakes_are_refused_with_their_line_or_name() {
         ("\n__device__ void shade(const Hit&, Surface& s) { s.colour = 1; }".to_owned(), "test.cu(3): error"),
         ("__device__ void Shade(const Hit&, Surface&) {}".to_owned(), "define __device__ void shade"),
         ("#include \"absent.h\"".to_owned(), "absent.h"),
+        ("#include <algorithm>".to_owned(), "NVRTC has no standard library"),
         (uses("__device__ int f(int);"), "test.cu(3): error: the function `f` is not defined"),
         (uses(r#"int f(int n) { HOTPIXEL_WATCH("50%", n); return n; }"#), "name cannot hold"),
         (

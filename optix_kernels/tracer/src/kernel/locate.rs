@@ -48,7 +48,7 @@ pub fn find_nvrtc() -> Vec<NvrtcInstall> {
 /// Files that exist, best first: what the user activated comes before what the system has. `HOTPIXEL_NVRTC`
 /// rules out all others.
 pub fn candidates() -> Box<dyn Iterator<Item = PathBuf>> {
-    if let Some(chosen) = env::var_os("HOTPIXEL_NVRTC") {
+    if let Some(chosen) = env::var_os("HOTPIXEL_NVRTC").filter(|chosen| !chosen.is_empty()) {
         return Box::new(std::path::absolute(chosen).into_iter());
     }
     let activated =

@@ -13,6 +13,8 @@ use super::{Build, Kernel, calls, compile_tracer, compile_with_headers};
 use crate::{Error, Result};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+const ABOUT_HEADERS: &str = "note: NVRTC has no standard library, and CUDA's own headers need a toolkit or \
+    `pip install nvidia-cuda-runtime-cu12`; name a file beside the shader in quotes";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Shader {
@@ -49,10 +51,9 @@ impl Shader {
             return Err(Error::Shader { log, files: [vec![path.to_owned()], shader.files()].concat() });
         }
         shader.check_alone()?;
-        let Compiled { ptx, log } =
-            shader.explain(compile_tracer(Nvrtc::shared()?, &shader.aliased(), Build::Optimized))?;
+        let Compiled { ptx, log } = shader.compile_with_tracer(Build::Optimized)?;
         (shader.ptx, shader.warnings) = (ptx, log);
-        shader.check_calls(|module| calls::refuse_undefined(&module))?;
+        shader.check_calls(calls::refuse_undefined)?;
         Ok(shader)
     }
 
@@ -72,8 +73,21 @@ impl Shader {
     pub(super) fn ptx(&self, build: Build) -> Result<String> {
         Ok(match build {
             Build::Optimized => self.ptx.clone(),
-            Build::Debug => self.explain(compile_tracer(Nvrtc::shared()?, &self.aliased(), build))?.ptx,
+            Build::Debug => self.compile_with_tracer(build)?.ptx,
         })
+    }
+
+    /// The end of `tracer.cu` comes after the shader, whose macros must not reach it: `#define H 32` would.
+    fn compile_with_tracer(&self, build: Build) -> Result<Compiled> {
+        let lines = self.sources.iter().flat_map(|file| file.text.lines());
+        // Headers that are shared with the host define `__device__` where the compiler does not.
+        let is_shaders_own = |name: &&str| !name.starts_with("__") && !name.starts_with("HOTPIXEL");
+        let mut text = format!("#include \"{}\"\n", self.sources[0].alias);
+        text.extend(
+            lines.filter_map(defined_name).filter(is_shaders_own).flat_map(|name| ["#undef ", name, "\n"]),
+        );
+        let files = [vec![Source { name: "shader.cu", text: &text }], self.aliased()].concat();
+        self.explain(compile_tracer(Nvrtc::shared()?, &files, build))
     }
 
     /// A quick unoptimised build without the tracer. It finds most errors sooner, and sees recursion that the
@@ -87,9 +101,13 @@ impl Shader {
     }
 
     /// Refuses recursion in the PTX so far, and whatever `check` does.
-    fn check_calls(&self, check: fn(Module) -> Result<()>) -> Result<()> {
+    fn check_calls(&self, check: fn(&Module) -> Result<()>) -> Result<()> {
         let module = Kernel::build(Some(self), Build::Optimized)?.module();
-        module.and_then(check).map_err(|error| Error::Shader { log: error.to_string(), files: self.files() })
+        module.and_then(|module| check(&module)).map_err(|error| self.refusal(error.to_string()))
+    }
+
+    fn refusal(&self, log: String) -> Error {
+        Error::Shader { log, files: self.files() }
     }
 
     fn aliased(&self) -> Vec<Source<'_>> {
@@ -103,15 +121,7 @@ impl Shader {
         };
         match outcome {
             Ok(Compiled { ptx, log }) => Ok(Compiled { ptx, log: restore(log) }),
-            Err(log) => {
-                let log = restore(log);
-                let summary =
-                    log.rfind("\n\n").filter(|&at| log[at..].contains("detected in the compilation"));
-                Err(Error::Shader {
-                    log: log[..summary.unwrap_or(log.len())].to_owned(),
-                    files: self.files(),
-                })
-            }
+            Err(log) => Err(self.refusal(tidy_errors(restore(log)))),
         }
     }
 
@@ -135,27 +145,35 @@ impl Shader {
         });
 
         for line in text.lines() {
-            let mut line = line.to_owned();
-            if let Some(name) = included_name(&line).filter(|&name| name != "hotpixel.cuh") {
-                let beside = |file: &Path| file.with_file_name(name);
-                match [beside(path), beside(&self.sources[0].path)]
-                    .into_iter()
-                    .find(|included| included.exists())
-                {
-                    Some(included) => {
-                        line = line.replacen(
-                            &format!("\"{name}\""),
-                            &format!("\"{}\"", self.read(&included)?),
-                            1,
-                        )
-                    }
-                    None => self.missing.push(beside(path)),
-                }
-            }
+            let line = self.follow_include(line, path)?;
             self.sources[index].aliased_text.extend([&line, "\n"]);
         }
         Ok(alias)
     }
+
+    /// If a line of `includer` includes a file of the user's, reads that, and names it by its alias.
+    fn follow_include(&mut self, line: &str, includer: &Path) -> std::result::Result<String, String> {
+        let Some(name) = included_name(line).filter(|&name| name != "hotpixel.cuh") else {
+            return Ok(line.to_owned());
+        };
+        let places = [includer, &self.sources[0].path].map(|file| file.with_file_name(name));
+        let Some(included) = places.iter().find(|place| place.exists()) else {
+            self.missing.push(places[0].clone());
+            return Ok(line.to_owned());
+        };
+        Ok(line.replacen(&format!("\"{name}\""), &format!("\"{}\"", self.read(included)?), 1))
+    }
+}
+
+/// Drops NVRTC's closing count of errors, and says what to do about a header that it lacks.
+fn tidy_errors(mut log: String) -> String {
+    if let Some(summary) = log.rfind("\n\n").filter(|&at| log[at..].contains("detected in the compilation")) {
+        log.truncate(summary);
+    }
+    if log.split_once("cannot open source file").is_some_and(|(_, excerpt)| excerpt.contains('<')) {
+        log.extend(["\n", ABOUT_HEADERS]);
+    }
+    log
 }
 
 fn read_text(path: &Path) -> std::result::Result<String, String> {
@@ -171,6 +189,15 @@ fn read_text(path: &Path) -> std::result::Result<String, String> {
 
 /// The name in `#include "name"`.
 fn included_name(line: &str) -> Option<&str> {
-    let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
-    Some(rest.trim_start().strip_prefix('"')?.split_once('"')?.0)
+    Some(after_directive(line, "include")?.strip_prefix('"')?.split_once('"')?.0)
+}
+
+/// The name in `#define name`.
+fn defined_name(line: &str) -> Option<&str> {
+    let mut words = after_directive(line, "define")?.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    words.next().filter(|name| !name.is_empty())
+}
+
+fn after_directive<'a>(line: &'a str, directive: &str) -> Option<&'a str> {
+    Some(line.trim_start().strip_prefix('#')?.trim_start().strip_prefix(directive)?.trim_start())
 }
