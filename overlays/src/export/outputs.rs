@@ -52,13 +52,15 @@ pub fn write_outputs(capture: &Capture, folder: &Path) -> Result<Written> {
 
     let folder = Folder::claim(folder)?;
     let stage = |output: &Output| folder.stage(&output.name(), |out| output.write(&layers, &clusters, out));
-    let mut staged = present.par_iter().map(stage).collect::<Result<Vec<_>>>()?;
-    staged.push(folder.stage(REPORT, |out| report::write(capture, &names, out))?);
+    let (staged, report) = rayon::join(
+        || present.par_iter().map(stage).collect::<Result<Vec<_>>>(),
+        || folder.stage(REPORT, |out| report::write(capture, &names, out)),
+    );
+    let staged = staged?.into_iter().chain([report?]);
 
     folder.remove_if_ours(REPORT)?;
     absent.iter().try_for_each(|output| folder.remove_if_ours(&output.name()))?;
-    let moved_aside =
-        staged.into_iter().filter_map(|file| file.replace().transpose()).collect::<Result<_>>()?;
+    let moved_aside = staged.filter_map(|file| file.replace().transpose()).collect::<Result<_>>()?;
     Ok(Written { names, moved_aside })
 }
 

@@ -1,6 +1,6 @@
 //! OpenEXR a line at a time, on all cores, without a second copy of the frame.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{Cursor, Seek, Write};
 
 use exr::block::chunk::{Chunk, CompressedBlock, CompressedScanLineBlock};
@@ -100,7 +100,7 @@ pub fn text(text: &str) -> Text {
     Text::from_slice_unchecked(text.as_bytes())
 }
 
-/// Reads the first part of a file, at its full resolution.
+/// Reads the first part of a file, and the others that cover the same pixels, at full resolution.
 pub struct Decoder<'a>(Reader<Cursor<&'a [u8]>>);
 
 impl<'a> Decoder<'a> {
@@ -110,33 +110,47 @@ impl<'a> Decoder<'a> {
         check_size(header.layer_size.0 as u64, header.layer_size.1 as u64)?;
         // Each block has an 8-byte entry in the offset table, so a header cannot claim many without bytes.
         let blocks: usize = decoder.0.headers().iter().map(|header| header.chunk_count).sum();
-        let Vec2(block_width, block_height) = header.max_block_pixel_size().min(header.layer_size);
-        if blocks > bytes.len() / 8
-            || block_width * block_height * header.channels.bytes_per_pixel > MAX_BLOCK_BYTES
-        {
+        let block_bytes = |(_, part): (usize, &Header)| {
+            part.max_block_pixel_size().min(part.layer_size).area() * part.channels.bytes_per_pixel
+        };
+        if blocks > bytes.len() / 8 || decoder.parts().any(|part| block_bytes(part) > MAX_BLOCK_BYTES) {
             return Err(Refusal::damaged("its header claims more pixels than the file holds"));
         }
         Ok(decoder)
     }
 
-    pub fn header(&self) -> &Header {
+    fn header(&self) -> &Header {
         &self.0.headers()[0]
     }
 
-    pub fn parts(&self) -> usize {
-        self.0.headers().len()
+    /// The parts that are read, with their numbers.
+    fn parts(&self) -> impl Iterator<Item = (usize, &Header)> {
+        let window = self.header().data_window();
+        self.0.headers().iter().enumerate().filter(move |(_, part)| part.data_window() == window)
+    }
+
+    pub fn unread_parts(&self) -> usize {
+        self.0.headers().len() - self.parts().count()
     }
 
     pub fn size(&self) -> [u32; 2] {
         [self.header().layer_size.0 as u32, self.header().layer_size.1 as u32]
     }
 
-    /// Names and types, in the order that numbers them.
+    /// Names and types, in the order that numbers them. After the first part, a bare name gets its part's as a layer.
     pub fn channels(&self) -> Vec<(String, SampleType)> {
-        let describe = |channel: &ChannelDescription| {
-            (String::from_utf8_lossy(channel.name.as_slice()).into_owned(), channel.sample_type)
-        };
-        self.header().channels.list.iter().map(describe).collect()
+        let string = |text: &Text| String::from_utf8_lossy(text.as_slice()).into_owned();
+        let mut channels = Vec::new();
+        for (number, part) in self.parts() {
+            let layer = part.own_attributes.layer_name.as_ref().filter(|_| number > 0).map(string);
+            channels.extend(part.channels.list.iter().map(|channel| match (&layer, string(&channel.name)) {
+                (Some(layer), name) if !name.contains('.') => {
+                    (format!("{layer}.{name}"), channel.sample_type)
+                }
+                (_, name) => (name, channel.sample_type),
+            }));
+        }
+        channels
     }
 
     pub fn attribute(&self, name: &str) -> Option<&AttributeValue> {
@@ -147,25 +161,32 @@ impl<'a> Decoder<'a> {
     /// halves are widened to floats.
     pub fn read(self, mut visit: impl FnMut(usize, usize, &[u32]) + Send) -> Result<(), Refusal> {
         let meta_data = self.0.meta_data().clone();
-        let header = &meta_data.headers[0];
-        let is_wanted = |block: BlockIndex| block.layer == 0 && block.level == Vec2(0, 0);
+        // For each part that is read, the number of its first channel.
+        let (mut first_channels, mut count) = (HashMap::new(), 0);
+        for (number, part) in self.parts() {
+            first_channels.insert(number, count);
+            count += part.channels.list.len();
+        }
+        let is_wanted =
+            |block: BlockIndex| first_channels.contains_key(&block.layer) && block.level == Vec2(0, 0);
         let mut chunks = self.0.filter_chunks(false, |_, _, block| is_wanted(block))?;
 
         let mut corners = HashSet::new();
         let mut words = Vec::new();
         let mut visit_block = |block: UncompressedBlock| {
+            let header = &meta_data.headers[block.index.layer];
             let bytes = block.index.pixel_size.area() * header.channels.bytes_per_pixel;
             // A block that comes twice stands in the place of a missing one.
             if block.data.len() != bytes
                 || !is_wanted(block.index)
-                || !corners.insert(block.index.pixel_position)
+                || !corners.insert((block.index.layer, block.index.pixel_position))
             {
                 return Err(Refusal::damaged("a block of pixels is not the one that it should be"));
             }
             for line in block.lines(&header.channels) {
                 let (channel, Vec2(x, y)) = (line.location.channel, line.location.position);
                 widen(line.value, header.channels.list[channel].sample_type, &mut words);
-                visit(channel, y * header.layer_size.0 + x, &words);
+                visit(first_channels[&block.index.layer] + channel, y * header.layer_size.0 + x, &words);
             }
             Ok(())
         };

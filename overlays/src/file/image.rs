@@ -29,7 +29,7 @@ pub fn from_hdr(bytes: &[u8], path: &Path) -> Result<Capture, Refusal> {
 }
 
 pub fn from_exr(decoder: Decoder, path: &Path) -> Result<Capture, Refusal> {
-    let (size, channels, parts) = (decoder.size(), decoder.channels(), decoder.parts());
+    let (size, channels, unread_parts) = (decoder.size(), decoder.channels(), decoder.unread_parts() as u64);
     let colour = colour_channels(&channels);
     let mut beauty = zeroed::<[f32; 3]>(size[0] as usize * size[1] as usize)?;
     let mut other_nans = vec![Vec::new(); channels.len()];
@@ -60,8 +60,9 @@ pub fn from_exr(decoder: Decoder, path: &Path) -> Result<Capture, Refusal> {
     } else if channels.len() > 4 || red != "R" {
         capture.run.notices.push(format!("the colour is from the channels {red}, {green} and {blue}"));
     }
-    if parts > 1 {
-        capture.run.notices.push(format!("only the first of the file's {parts} parts was read"));
+    if unread_parts > 0 {
+        let parts = counted(unread_parts, "part");
+        capture.run.notices.push(format!("not read: {parts} of another size or position than the first"));
     }
     Ok(capture)
 }
@@ -71,7 +72,9 @@ fn colour_channels(channels: &[(String, SampleType)]) -> [usize; 3] {
     let find = |name: &str| channels.iter().position(|(known, _)| known.eq_ignore_ascii_case(name));
     let layers = channels.iter().map(|(name, _)| &name[..name.rfind('.').map_or(0, |dot| dot + 1)]);
     let triples = layers.filter_map(|layer| {
-        let [red, green, blue] = ["R", "G", "B"].map(|component| find(&format!("{layer}{component}")));
+        // Nuke spells them out.
+        let [red, green, blue] = [["R", "red"], ["G", "green"], ["B", "blue"]]
+            .map(|spellings| spellings.iter().find_map(|component| find(&format!("{layer}{component}"))));
         Some((layer, [red?, green?, blue?]))
     });
     // "Combined" is what Blender calls the finished picture.
