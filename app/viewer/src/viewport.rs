@@ -8,6 +8,8 @@ use hotpixel_overlays::Cluster;
 /// In points for each image pixel.
 const ZOOM_RANGE: Rangef = Rangef { min: 1.0 / 128.0, max: 240.0 };
 const FIT_MARGIN: f32 = 14.0;
+/// Room for the arms of the pin. It is less than [`FIT_MARGIN`], so that a fitted picture never pans.
+const REVEAL_MARGIN: f32 = 12.0;
 const FLIGHT_SECONDS: f32 = 0.3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -113,8 +115,8 @@ impl Viewport {
     /// Pans no further than it takes to show a part of the image.
     pub fn reveal(&mut self, part: Rect) {
         let on_screen = self.screen_from_image() * part;
-        let shift = (self.canvas.min - on_screen.min).max(Vec2::ZERO)
-            + (self.canvas.max - on_screen.max).min(Vec2::ZERO);
+        let room = self.canvas.shrink(REVEAL_MARGIN);
+        let shift = (room.min - on_screen.min).max(Vec2::ZERO) + (room.max - on_screen.max).min(Vec2::ZERO);
         if shift != Vec2::ZERO {
             self.pan(shift);
         }

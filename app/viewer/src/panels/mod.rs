@@ -45,17 +45,18 @@ pub fn ui(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         return;
     }
     // In a narrow window the side panels give way to the picture.
-    let max_stretch = egui::remap_clamp(ui.available_width(), 860.0..=1600.0, 0.88..=2.5);
-    let side = |panel: Panel, width: f32| {
-        panel.frame(plain).default_size(width).size_range(0.88 * width..=max_stretch * width)
+    let window_width = ui.available_width();
+    let side = |panel: Panel, min_width: f32, width: f32| {
+        let max_width = egui::remap_clamp(window_width, 860.0..=1600.0, min_width..=2.5 * width);
+        panel.frame(plain).default_size(width).size_range(min_width..=max_width)
     };
-    side(Panel::left("overlays"), 244.0).show(ui, |ui| {
+    side(Panel::left("overlays"), 236.0, 250.0).show(ui, |ui| {
         if state.tab == Tab::Overlays && state.replay.is_none() {
             Panel::bottom("display").frame(padded(10)).show(ui, |ui| display::ui(ui, state, commands));
         }
         padded(10).show(ui, |ui| tabs_ui(ui, state, shown, commands));
     });
-    side(Panel::right("faults"), 316.0).show(ui, |ui| {
+    side(Panel::right("faults"), 278.0, 316.0).show(ui, |ui| {
         let pinned = state.pinned.filter(|_| state.replay.is_none());
         if let Some(info) = pinned.and_then(|pixel| shown.order.capture.pixel(pixel)) {
             let height = 0.5 * ui.available_height();

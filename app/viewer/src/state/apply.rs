@@ -39,9 +39,7 @@ impl State {
             Command::GroupBy(group_by) => self.group_by = group_by,
             Command::StackFrame(index) => self.stack_frame = index,
 
-            Command::Layout { canvas, pixels_per_point } => {
-                (self.viewport.canvas, self.viewport.pixels_per_point) = (canvas, pixels_per_point);
-            }
+            Command::Layout { canvas, pixels_per_point } => self.lay_out(canvas, pixels_per_point),
             Command::Pan(on_screen) => self.viewport.pan(on_screen),
             Command::Zoom { anchor, factor } => self.viewport.zoom_about(anchor, factor),
             Command::Fit => self.viewport.fit(),
@@ -101,6 +99,18 @@ impl State {
         self.viewport.advance((now_seconds - self.now_seconds) as f32);
         self.now_seconds = now_seconds;
         self.toast.take_if(|toast| toast.until_seconds <= now_seconds);
+    }
+
+    /// A pin that was in view stays in view when the debugger, or a smaller window, takes room from the picture.
+    fn lay_out(&mut self, canvas: Rect, pixels_per_point: f32) {
+        let viewport = &mut self.viewport;
+        let may_lose_pin = viewport.canvas != canvas && !viewport.is_flying();
+        let is_in_view = |pin: &Rect| viewport.canvas.intersects(viewport.screen_from_image() * *pin);
+        let pin = self.pinned.map(rect_of_pixel).filter(|pin| may_lose_pin && is_in_view(pin));
+        (viewport.canvas, viewport.pixels_per_point) = (canvas, pixels_per_point);
+        if let Some(pin) = pin {
+            viewport.reveal(pin);
+        }
     }
 
     fn tell(&mut self, message: Result<String, String>) {

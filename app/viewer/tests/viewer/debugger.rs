@@ -106,6 +106,18 @@ fn it_opens_at_the_fault_with_its_stack_variables_and_ptx() {
 }
 
 #[test]
+fn the_pixel_stays_in_view_when_the_debugger_takes_room_from_the_picture() {
+    let mut session = Session::of(garage());
+    session.pinch([10, 20], 1.45);
+    session.click_pixel([10, 10]);
+    let above_centre = session.canvas().center().y - session.at([10, 10]).y;
+    session.press(Key::Enter);
+    session.send(Update::Trace(Ok(Arc::new(trace()))));
+    assert!(above_centre > session.canvas().height() / 2.0, "the pixel would have stayed in view anyway");
+    assert!(session.canvas().contains(session.at([10, 10])));
+}
+
+#[test]
 fn keys_and_buttons_make_the_same_moves() {
     let (plain, ctrl, shift) = (Modifiers::NONE, Modifiers::COMMAND, Modifiers::SHIFT);
     let moves = [
