@@ -9,6 +9,7 @@ mod ast;
 mod build;
 pub mod dwarf;
 mod flow;
+pub mod hints;
 mod instruction;
 mod locations;
 mod module;

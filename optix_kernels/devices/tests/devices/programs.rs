@@ -68,6 +68,15 @@ fn a_cold_call_leaves_registers_alone(device: &dyn Device) {
     assert_eq!(words(device, items, raygen, 4, 4), [10, 11, 18, 13]);
 }
 
+#[test]
+fn a_predicate_named_rare_selects_and_guards_as_any_other() {
+    let raygen = ".reg .pred %hp_rare0; setp.eq.u32 %hp_rare0, %x, 2;
+        selp.b32 %r0, 100, %x, %hp_rare0; add.u32 %r0, %r0, 1; @!%hp_rare0 mul.lo.u32 %r0, %r0, 10;
+        @%hp_rare0 st.global.u32 [%out+16], %r0;
+        setp.eq.u32 %hp_rare0, %x, 0; selp.b32 %r0, 7, %r0, %hp_rare0; st.global.u32 [%rd7], %r0;";
+    assert_eq!(words(&CpuDevice::new(), "", raygen, 4, 5), [7, 20, 101, 40, 101]);
+}
+
 fn variables_start_with_their_initialisers(device: &dyn Device) {
     let items = ".global .align 4 .u32 grid[4] = {1, 2, 3, 4};
         .const .align 4 .f32 half = 0f3F000000;

@@ -8,6 +8,7 @@ mod build;
 mod search;
 mod tree;
 mod triangles;
+mod walk;
 
 use fearless_simd::Level;
 use glam::{Affine3A, Vec3A};

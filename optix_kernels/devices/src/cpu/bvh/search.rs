@@ -5,8 +5,9 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use fearless_simd::{Simd, dispatch};
 use glam::Vec3A;
 
-use super::tree::{Stack, Tree, Walk};
+use super::tree::{Filled, Tree};
 use super::triangles::{Crossing, Triangles};
+use super::walk::{NearestFirst, room};
 use super::{Candidate, Hit, Judge, Placement, Ray, Scene, Traits, Verdict};
 
 pub struct Search<'a, 'b> {
@@ -41,8 +42,9 @@ impl Search<'_, '_> {
         if !can_hit(self.ray) {
             return Break(());
         }
-        let (scene, mut stack) = (self.scene, Stack::new());
-        let mut walk = Walk::new(simd, instances, &scene.placements, self.ray, &mut stack);
+        let (scene, mut room) = (self.scene, room());
+        let tree = Filled { nodes: &instances.nodes, leaves: &scene.placements };
+        let mut walk = NearestFirst::new(simd, tree, self.ray, &mut room);
         while let Some(leaf) = walk.next_leaf(simd, self.ray.t_max) {
             let Placement { object_from_world, instance, mesh } = &scene.placements[leaf];
             let Some(mesh) = &scene.meshes[*mesh as usize] else { continue };

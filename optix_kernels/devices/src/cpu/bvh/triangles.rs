@@ -8,13 +8,14 @@ use std::hint::select_unpredictable;
 use std::ops::ControlFlow;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, mask32x8, u32x8};
+use fearless_simd::{f32x8, i32x8, mask32x8, u32x8};
 use glam::{Affine3A, Vec3A};
 use rayon::prelude::*;
 
 use super::Ray;
 use super::build::{self, Bounds, Item};
-use super::tree::{Lanes, Stack, Tree, WIDTH, Walk, prefetch};
+use super::tree::{Filled, Lanes, Tree, WIDTH, prefetch};
+use super::walk::{AnyOrder, NearestFirst, room};
 use crate::TriangleMesh;
 
 #[derive(Clone, Copy)]
@@ -93,16 +94,21 @@ impl Triangles {
         self.tree.bounds
     }
 
+    #[inline(always)]
+    fn filled(&self) -> Filled<'_, Packet> {
+        Filled { nodes: &self.tree.nodes, leaves: &self.packets }
+    }
+
     /// The nearest crossing, or with `first_will_do` any. A packet's test has no branch: each
     /// lane keeps its own nearest, and they are compared once, at the end.
     #[inline(always)]
     pub fn nearest<S: Simd>(&self, simd: S, ray: &Ray, first_will_do: bool) -> Option<Crossing> {
         let (shear, mut best) = (Shear::new(ray), Crossings::none(simd, ray.t_max));
-        let mut stack = Stack::new();
-        let mut walk = Walk::new(simd, &self.tree, &self.packets, ray, &mut stack);
+        let (mut unordered_room, mut ordered_room) = (room(), room());
         if first_will_do {
+            let mut walk = AnyOrder::new(simd, self.filled(), ray, &mut unordered_room);
             loop {
-                let leaf = walk.next_leaf(simd, ray.t_max)?;
+                let leaf = walk.next_leaf(simd)?;
                 let crossings = best.or_nearer(self.packets[leaf].test(simd, &shear, leaf));
                 if crossings.t.simd_lt(ray.t_max).any_true() {
                     best = crossings;
@@ -111,15 +117,17 @@ impl Triangles {
             }
         } else if self.tree.nodes.len() == 1 {
             // With so few packets, testing one too many costs less than waiting to hear that it can be skipped.
-            for leaf in walk.leaves_of_root() {
+            let mut walk = AnyOrder::new(simd, self.filled(), ray, &mut unordered_room);
+            while let Some(leaf) = walk.next_leaf(simd) {
                 best = best.or_nearer(self.packets[leaf].test(simd, &shear, leaf));
             }
         } else {
-            while let Some(leaf) = walk.next_leaf(simd, best.t.reduce_min()) {
+            let mut walk = NearestFirst::new(simd, self.filled(), ray, &mut ordered_room);
+            while let Some(leaf) = walk.next_leaf(simd, best.least_t()) {
                 best = best.or_nearer(self.packets[leaf].test(simd, &shear, leaf));
             }
         }
-        let t = best.t.reduce_min();
+        let t = best.least_t();
         let lane = best.t.simd_eq(t).to_bitmask().trailing_zeros() as usize % WIDTH;
         if t < ray.t_max { Some(self.crossing(&best, lane, &shear)) } else { None }
     }
@@ -132,8 +140,8 @@ impl Triangles {
         ray: &Ray,
         mut visit: impl FnMut(Crossing) -> ControlFlow<(), f32>,
     ) -> ControlFlow<()> {
-        let (shear, mut stack, mut t_max) = (Shear::new(ray), Stack::new(), ray.t_max);
-        let mut walk = Walk::new(simd, &self.tree, &self.packets, ray, &mut stack);
+        let (shear, mut room, mut t_max) = (Shear::new(ray), room(), ray.t_max);
+        let mut walk = NearestFirst::new(simd, self.filled(), ray, &mut room);
         while let Some(leaf) = walk.next_leaf(simd, t_max) {
             let (is_crossed, crossings) = self.packets[leaf].test(simd, &shear, leaf);
             let mut lanes = is_crossed.to_bitmask();
@@ -180,6 +188,12 @@ impl<S: Simd> Crossings<S> {
     fn none(simd: S, t_max: f32) -> Self {
         let zero = f32x8::splat(simd, 0.0);
         Self { t: f32x8::splat(simd, t_max), v: zero, w: zero, area: zero, packet: zero.bitcast() }
+    }
+
+    /// Positive floats are ordered as their bits are, and the minimum of integers takes less time.
+    #[inline(always)]
+    fn least_t(&self) -> f32 {
+        f32::from_bits(self.t.bitcast::<i32x8<S>>().reduce_min().cast_unsigned())
     }
 
     #[inline(always)]

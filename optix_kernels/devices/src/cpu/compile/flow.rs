@@ -2,12 +2,8 @@
 //!
 //! Blocks come out in reverse postorder, with the unreachable ones gone. Block 0 has no predecessor.
 
-use hotpixel_ptx::{Function, Guard, Instruction, Operand, Parameter, RegId, Statement};
+use hotpixel_ptx::{Function, Guard, Instruction, Operand, Parameter, RegId, Statement, hints};
 use rustc_hash::FxHashMap;
-
-/// Instrumenting puts the code that records a fault under such labels, and in such functions.
-const COLD_LABEL_PREFIX: &str = "$hp_cold";
-const COLD_FUNCTION_PREFIX: &str = "hotpixel_";
 
 pub struct Block<'a> {
     pub instructions: Vec<&'a Instruction>,
@@ -56,7 +52,7 @@ pub fn run(body: &[Statement]) -> Result<Vec<Block<'_>>, &Instruction> {
     for statement in body {
         if let Statement::Label(name) = statement {
             let block = cutter.add_block();
-            cutter.blocks[block].cold = name.starts_with(COLD_LABEL_PREFIX);
+            cutter.blocks[block].cold = name.starts_with(hints::COLD_LABEL);
             cutter.labels.insert(name, vec![block]);
         }
     }
@@ -123,7 +119,7 @@ impl<'a> Cutter<'a> {
         }
         let taken = self.add_block();
         self.blocks[taken].cold =
-            instruction.callee().is_some_and(|name| name.starts_with(COLD_FUNCTION_PREFIX));
+            instruction.callee().is_some_and(|name| name.starts_with(hints::COLD_FUNCTION));
         self.close(Exit::Branch(guard), vec![taken, next], taken);
         self.add_unguarded(instruction)?;
         self.close(Exit::Jump, vec![next], next);

@@ -1,8 +1,9 @@
 //! Compiles a PTX module to machine code, with Cranelift.
 //!
-//! For the module: [`reach`] and [`globals`]. Then for each function, in parallel: [`flow`], [`prune`], [`ssa`],
+//! For the module: [`branch_on_rare`], [`reach`] and [`globals`]. Then for each function, in parallel: [`flow`], [`prune`], [`ssa`],
 //! [`register_types`] and [`lower`]. Every state space is plain host memory, so `cvta` changes nothing.
 
+mod branch_on_rare;
 mod flow;
 mod frame;
 mod globals;
@@ -64,7 +65,8 @@ struct Shared<'a> {
 }
 
 pub fn run(programs: &Programs, memory: &Arc<dyn Memory>) -> Result<Code> {
-    let module = hotpixel_ptx::parse(programs.ptx)?;
+    let mut module = hotpixel_ptx::parse(programs.ptx)?;
+    module.functions_mut().for_each(branch_on_rare::run);
     let hit_names = programs.hit_groups.iter().flat_map(|group| [group.closest_hit, group.any_hit]).flatten();
     let reach = reach::run(
         &module,

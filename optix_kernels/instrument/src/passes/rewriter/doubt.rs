@@ -9,7 +9,7 @@
 //! ```
 
 use compact_str::format_compact;
-use hotpixel_ptx::{RegId, Statement, Type, at, op};
+use hotpixel_ptx::{RegId, Statement, Type, at, hints, op};
 
 use super::{COLD, Rewriter};
 use crate::Checks;
@@ -53,6 +53,7 @@ impl Rewriter<'_, '_> {
             return self.give_up(when, Some(kinds));
         }
         let counter = self.loop_counter();
+        self.name_rare(when);
         let doubt = (IN_DOUBT | kinds.bits() << KINDS_SHIFT).into();
         let doubt = self.compute(Type::B32, "selp.b32", [doubt, 0.into(), when.into()]);
         self.push(op!("or.b32", counter, counter, doubt));
@@ -61,7 +62,15 @@ impl Rewriter<'_, '_> {
     /// `None` if nothing in this body can have raised a doubt.
     pub fn in_doubt(&mut self) -> Option<RegId> {
         let counter = self.loop_counter.filter(|_| self.screens_everything())?;
-        Some(self.test("lt.s32", counter, 0, None))
+        let in_doubt = self.test("lt.s32", counter, 0, None);
+        self.name_rare(in_doubt);
+        Some(in_doubt)
+    }
+
+    /// Tells a device that predicts branches to use one for this predicate, which a pass has made.
+    fn name_rare(&mut self, predicate: RegId) {
+        self.function.registers[predicate.index()].name =
+            format_compact!("{}{}", hints::RARE_PREDICATE, predicate.0);
     }
 
     pub fn give_up_if_in_doubt(&mut self) {

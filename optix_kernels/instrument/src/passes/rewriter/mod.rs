@@ -9,7 +9,7 @@ mod frame;
 use compact_str::format_compact;
 use hotpixel_overlays::Site;
 use hotpixel_ptx::{
-    Function, Instruction, Name, Operand, Parameter, RegId, Space, Statement, Type, Variable, at, op,
+    Function, Instruction, Name, Operand, Parameter, RegId, Space, Statement, Type, Variable, at, hints, op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -78,7 +78,7 @@ pub struct Rewriter<'a, 's> {
 #[must_use]
 pub struct Bypass(Option<Name>);
 
-pub const COLD: &str = "$hp_cold";
+pub const COLD: &str = hints::COLD_LABEL;
 const BACK: &str = "$hp_back";
 const EXIT: &str = "$hp_exit";
 const SCRATCH: &str = "hotpixel_scratch";
