@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use hotpixel_ptx::{
-    Function, Item, Linkage, Location, Locations, Module, Name, Operand, Parameter, Space, Statement, op,
+    Function, Item, Linkage, Location, LocationId, Locations, Module, Name, Operand, Parameter, Space,
+    Statement, op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -30,26 +31,76 @@ pub fn runtime_function(name: &str) -> &'static Function {
     found.expect("the passes call only what the runtime has")
 }
 
-pub fn run(module: &mut Module, lines: &Lines, control_address: u64) {
-    let mut runtime = RUNTIME.clone();
-    for instruction in
-        runtime.iter_mut().flat_map(|f| f.body.iter_mut().flatten()).filter_map(Statement::instruction_mut)
-    {
+/// Prints each item as soon as it is checked. A checked function is ten times its size, so a whole module of them
+/// would not fit in the processor's caches, and a large one hardly in memory.
+pub struct Linker {
+    items: String,
+    /// Each instruction keeps only its line in the user's code, for a device's error messages.
+    plain_locations: Locations,
+    plain_location_at: FxHashMap<(u32, u32), LocationId>,
+    /// Positions in [`RUNTIME`].
+    called: FxHashSet<usize>,
+}
+
+impl Linker {
+    pub fn new(lines: &Lines) -> Self {
+        let (items, mut plain_locations, plain_location_at, called): (_, Locations, _, _) =
+            Default::default();
+        plain_locations.files.clone_from(&lines.locations.files);
+        Self { items, plain_locations, plain_location_at, called }
+    }
+
+    pub fn add(&mut self, mut item: Item, lines: &Lines) {
+        if let Item::Function(function) = &mut item {
+            for instruction in function.instructions_mut() {
+                instruction.location = lines.user_location(instruction.location).map(|at| self.plain(at));
+                self.called.extend(instruction.callee().and_then(position_in_runtime));
+            }
+        }
+        item.print(&self.plain_locations, &mut self.items);
+    }
+
+    fn plain(&mut self, &Location { file, line, .. }: &Location) -> LocationId {
+        *self.plain_location_at.entry((file, line)).or_insert_with(|| {
+            self.plain_locations.add(Location { file, line, column: 0, function: None, inlined_at: None })
+        })
+    }
+
+    /// The text of the whole: `header`'s version and target, the items, and the part of the runtime that they call.
+    pub fn finish(mut self, mut header: Module, control_address: u64) -> String {
+        let runtime = called_runtime(self.called, control_address);
+        let declarations =
+            runtime.iter().map(|function| Item::Function(Function { body: None, ..function.clone() }));
+        self.items.pop();
+        let mut items: Vec<Item> = declarations.chain([Item::Verbatim(self.items)]).collect();
+        items.extend(runtime.into_iter().map(Item::Function));
+        // The DWARF describes registers and labels that are gone.
+        header.target.retain(|word| word != "debug");
+        Module { items, locations: self.plain_locations, sections: Vec::new(), ..header }.to_string()
+    }
+}
+
+/// These functions and those that they call, with the control block's address filled in.
+fn called_runtime(mut called: FxHashSet<usize>, control_address: u64) -> Vec<Function> {
+    let mut pending = Vec::from_iter(called.iter().copied());
+    while let Some(position) = pending.pop() {
+        let callees = RUNTIME[position].instructions().filter_map(|call| position_in_runtime(call.callee()?));
+        pending.extend(callees.filter(|&callee| called.insert(callee)));
+    }
+    let mut runtime: Vec<Function> = (0..RUNTIME.len())
+        .filter(|position| called.contains(position))
+        .map(|at| RUNTIME[at].clone())
+        .collect();
+    for instruction in runtime.iter_mut().flat_map(Function::instructions_mut) {
         if instruction.operands.last().and_then(Operand::symbol) == Some(CONTROL_SYMBOL) {
             instruction.operands[1] = control_address.into();
         }
     }
+    runtime
+}
 
-    let declarations: Vec<Item> =
-        runtime.iter().map(|f| Item::Function(Function { body: None, ..f.clone() })).collect();
-    module.items.splice(0..0, declarations);
-    module.items.extend(runtime.into_iter().map(Item::Function));
-    remove_unused(module, false);
-
-    // The DWARF describes registers and labels that are gone.
-    module.sections.clear();
-    module.target.retain(|word| word != "debug");
-    module.locations = plain_locations(module, lines);
+fn position_in_runtime(name: &str) -> Option<usize> {
+    RUNTIME.iter().position(|function| function.name == name)
 }
 
 /// Removes the functions that nothing can call. Other modules can call a visible one, if there are others.
@@ -60,7 +111,7 @@ pub fn remove_unused(module: &mut Module, whole_pipeline: bool) {
                 && (!whole_pipeline || function.name.contains("_callable__"));
             function.is_entry || exported
         }
-        Item::Variable(_) | Item::Directive(_) => true,
+        Item::Variable(_) | Item::Verbatim(_) => true,
     };
     let graph = CallGraph::new(module);
     let used: FxHashSet<usize> =
@@ -105,24 +156,4 @@ fn with_register_parameters(mut function: Function) -> Function {
         }
     }
     Function { linkage: Linkage::Internal, body: Some(body), ..function }
-}
-
-/// Leaves each instruction only its line in the user's code, for a device's error messages.
-fn plain_locations(module: &mut Module, lines: &Lines) -> Locations {
-    let mut plain = Locations::default();
-    plain.files.clone_from(&lines.locations.files);
-    let mut known = FxHashMap::default();
-    for instruction in module
-        .functions_mut()
-        .flat_map(|f| f.body.iter_mut().flatten())
-        .filter_map(Statement::instruction_mut)
-    {
-        instruction.location =
-            lines.user_location(instruction.location).map(|&Location { file, line, .. }| {
-                *known.entry((file, line)).or_insert_with(|| {
-                    plain.add(Location { file, line, column: 0, function: None, inlined_at: None })
-                })
-            });
-    }
-    plain
 }

@@ -7,21 +7,23 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::CallGraph;
 use crate::intrinsics::{Trace, is_intrinsic};
+use crate::link::Linker;
 use crate::passes::{self, Needs, Rewriter, Surroundings};
 use crate::prepare::{self, fold_calls::Shapes};
 use crate::sites::{Lines, Sites};
 use crate::{Checks, Options, Result, link};
 
+/// Returns the instrumented module's text.
 pub fn rewrite(
-    module: &mut Module,
+    mut module: Module,
     options: &Options,
     control_address: u64,
     sites: &mut Sites,
     needs: &mut Needs,
-) -> Result<()> {
+) -> Result<String> {
     // Damaged DWARF costs only precision.
-    let debug_info = DebugInfo::read(module).unwrap_or_default();
-    fill_inlining_chains(module, &debug_info);
+    let debug_info = DebugInfo::read(&module).unwrap_or_default();
+    fill_inlining_chains(&mut module, &debug_info);
     let mut lines = Lines::new(std::mem::take(&mut module.locations), options.module_name);
     let mut shapes = Shapes::default();
     for function in module.functions_mut() {
@@ -33,17 +35,23 @@ pub fn rewrite(
         let scopes = debug_info.functions.get(&function.name).map_or(&[][..], Vec::as_slice);
         prepare::split_frames::run(function, scopes);
     }
-    prepare::inline_calls::run(module, &shapes, &mut lines);
-    link::remove_unused(module, options.whole_pipeline);
+    prepare::inline_calls::run(&mut module, &shapes, &mut lines);
+    link::remove_unused(&mut module, options.whole_pipeline);
 
     needs.kinds |= if options.screens_everything() { 0 } else { options.checks.bits() };
-    let mut outside = survey(module, *options, control_address, lines, sites, needs);
-    for function in module.functions_mut().filter(|function| function.body.is_some()) {
-        check(function, &mut outside)?;
-        prepare::fold_calls::undo(function, &shapes);
+    let mut outside = survey(&module, *options, control_address, lines, sites, needs);
+    let mut linker = Linker::new(&outside.lines);
+    for item in std::mem::take(&mut module.items) {
+        match item {
+            Item::Function(mut function @ Function { body: Some(_), .. }) => {
+                check(&mut function, &mut outside)?;
+                prepare::fold_calls::undo(&mut function, &shapes);
+                linker.add(Item::Function(function), &outside.lines);
+            }
+            other => linker.add(other, &outside.lines),
+        }
     }
-    link::run(module, &outside.lines, control_address);
-    Ok(())
+    Ok(linker.finish(module, control_address))
 }
 
 fn check(function: &mut Function, outside: &mut Surroundings) -> Result<()> {
@@ -54,7 +62,7 @@ fn check(function: &mut Function, outside: &mut Surroundings) -> Result<()> {
     run_passes(&mut rewriter)?;
     if let Some(body) = optimistic {
         let body = rewriter.optimistically(body, run_passes)?;
-        passes::optimistic::join(&mut rewriter, &body);
+        passes::optimistic::join(&mut rewriter, body);
     }
     rewriter.finish();
     Ok(())
@@ -65,19 +73,23 @@ fn run_passes(rewriter: &mut Rewriter) -> Result<()> {
     // A thread in doubt computes with garbage, so it needs a way out of every loop.
     let doubts = rewriter.screens_everything() && checks != Checks::NONE;
     if checks.has(Kind::Runaway) || doubts {
-        passes::guard_loops::run(rewriter);
+        rewriter.pass(passes::guard_loops::run);
     }
     if checks.has_any(Checks::FLOATS) {
-        passes::track_floats::run(rewriter);
+        rewriter.pass(passes::track_floats::run);
     }
-    passes::record_asserts::run(rewriter);
+    if rewriter.contains(|it| it.opcode() == "call" || passes::record_asserts::is_fatal(it)) {
+        rewriter.pass(passes::record_asserts::run);
+    }
     passes::lower_markers::run(rewriter)?;
-    passes::guard_rays::run(rewriter);
+    if rewriter.contains(Trace::is_one) {
+        rewriter.pass(passes::guard_rays::run);
+    }
     if checks.has_any(Checks::MEMORY) {
-        passes::guard_memory::run(rewriter);
+        rewriter.pass(passes::guard_memory::run);
     }
     if doubts {
-        passes::contain_doubts::run(rewriter);
+        rewriter.pass(passes::contain_doubts::run);
     }
     Ok(())
 }

@@ -8,7 +8,7 @@
 
 use compact_str::CompactString;
 
-use crate::{LocationId, Locations, Type};
+use crate::{LocationId, Locations, Mnemonic, Type};
 
 pub type Name = CompactString;
 
@@ -29,8 +29,8 @@ pub struct Module {
 pub enum Item {
     Variable(Variable),
     Function(Function),
-    /// A directive that no pass reads, such as `.alias` or `.pragma`, verbatim with its semicolon.
-    Directive(String),
+    /// Text that no pass reads, such as an `.alias` or `.pragma` directive with its semicolon.
+    Verbatim(String),
 }
 
 /// `.section .debug_info { ... }`
@@ -137,8 +137,7 @@ pub enum Statement {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Instruction {
     pub guard: Option<Guard>,
-    /// The opcode with its modifiers: `ld.global.nc.v4.f32`.
-    pub mnemonic: Name,
+    pub mnemonic: Mnemonic,
     pub operands: Vec<Operand>,
     /// From the last `.loc` before it.
     pub location: Option<LocationId>,
@@ -177,7 +176,7 @@ pub enum Operand {
     /// `a|p`: the two results of `setp`, `shfl` or `tex`.
     Pair(Box<[Operand; 2]>),
     /// `generic(symbol)+offset` or `0xff(symbol)`, in an initialiser.
-    Apply(Name, Box<Operand>, i64),
+    Apply(Box<Name>, Box<Operand>, i64),
     /// A quoted string, without its quotes; only markers have them.
     Text(Name),
     /// `_`

@@ -2,7 +2,7 @@
 
 use compact_str::format_compact;
 
-use crate::{Function, Guard, Instruction, Name, Operand, RegId, Register, Statement, Type};
+use crate::{Function, Guard, Instruction, Mnemonic, Name, Operand, RegId, Register, Statement, Type};
 
 /// An instruction that no source line made: `op!("add.u32", sum, a, 1)`.
 ///
@@ -20,8 +20,8 @@ pub fn at(base: impl Into<Operand>, offset_bytes: i64) -> Operand {
 }
 
 impl Instruction {
-    pub fn new(mnemonic: impl Into<Name>, operands: Vec<Operand>) -> Self {
-        Self { guard: None, mnemonic: mnemonic.into(), operands, location: None, line: 0 }
+    pub fn new(mnemonic: impl AsRef<str>, operands: Vec<Operand>) -> Self {
+        Self { guard: None, mnemonic: Mnemonic::new(mnemonic.as_ref()), operands, location: None, line: 0 }
     }
 
     /// `call (results), callee, (arguments)`

@@ -80,4 +80,13 @@ impl Flow {
         order.reverse();
         order
     }
+
+    /// For each statement, whether control can get there.
+    pub fn reached(&self) -> Vec<bool> {
+        let mut reached = vec![false; self.blocks.last().map_or(0, |last| last.statements.end)];
+        for block in self.reverse_postorder() {
+            reached[self.blocks[block].statements.clone()].fill(true);
+        }
+        reached
+    }
 }

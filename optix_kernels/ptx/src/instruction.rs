@@ -62,15 +62,14 @@ impl Space {
 }
 
 impl Instruction {
-    pub fn opcode(&self) -> &str {
-        &self.mnemonic[..self.mnemonic.bytes().position(|byte| byte == b'.').unwrap_or(self.mnemonic.len())]
+    #[inline]
+    pub fn opcode(&self) -> &'static str {
+        self.mnemonic.0.opcode
     }
 
     /// The words after the opcode, without their dots.
-    pub fn modifiers(&self) -> impl DoubleEndedIterator<Item = &str> {
-        let mut words = self.mnemonic.split('.');
-        words.next();
-        words
+    pub fn modifiers(&self) -> impl DoubleEndedIterator<Item = &'static str> + use<> {
+        self.mnemonic.0.modifiers.iter().copied()
     }
 
     pub fn has(&self, modifier: &str) -> bool {
@@ -78,8 +77,8 @@ impl Instruction {
     }
 
     /// The types among the modifiers: for `cvt`, the result's and then the source's.
-    pub fn types(&self) -> impl DoubleEndedIterator<Item = Type> {
-        self.modifiers().filter_map(Type::from_name)
+    pub fn types(&self) -> impl DoubleEndedIterator<Item = Type> + use<> {
+        self.mnemonic.0.types.iter().copied()
     }
 
     /// The last type among the modifiers.
@@ -88,34 +87,33 @@ impl Instruction {
     }
 
     pub fn space(&self) -> Option<Space> {
-        self.modifiers().find_map(Space::from_name)
+        self.mnemonic.0.space
     }
 
     /// 1, or the width of a `.v2`, `.v4` or `.v8` instruction.
     pub fn lanes(&self) -> u32 {
-        self.modifiers().find_map(|word| word.strip_prefix('v')?.parse().ok()).unwrap_or(1)
+        self.mnemonic.0.lanes
     }
 
     /// Whether the first operand is written rather than read.
+    #[inline]
     pub fn has_destination(&self) -> bool {
         match self.operands.first() {
             Some(Operand::List(_)) => true,
             Some(Operand::Register(_) | Operand::Vector(_) | Operand::Pair(_) | Operand::Sink) => {
-                match self.opcode() {
-                    "call" | "brx" | "marker" | "nanosleep" | "stackrestore" => false,
-                    "bar" | "barrier" => self.has("red"),
-                    _ => true,
-                }
+                self.mnemonic.0.has_result
             }
             _ => false,
         }
     }
 
+    #[inline]
     pub fn destination(&self) -> Option<&Operand> {
         self.operands.first().filter(|_| self.has_destination())
     }
 
     /// The operands that are read.
+    #[inline]
     pub fn sources(&self) -> &[Operand] {
         &self.operands[usize::from(self.has_destination())..]
     }
@@ -151,6 +149,7 @@ impl Instruction {
         }
     }
 
+    #[inline]
     pub fn call(&self) -> Option<Call<'_>> {
         if self.opcode() != "call" {
             return None;
@@ -164,6 +163,7 @@ impl Instruction {
     }
 
     /// The name of the function that a direct call calls.
+    #[inline]
     pub fn callee(&self) -> Option<&str> {
         self.call()?.callee.symbol()
     }
@@ -185,21 +185,25 @@ impl Instruction {
     }
 
     /// Whether control can go anywhere but to the next statement.
+    #[inline]
     pub fn ends_block(&self) -> bool {
-        matches!(self.opcode(), "bra" | "brx" | "ret" | "exit" | "trap")
+        self.mnemonic.0.ends_block
     }
 }
 
 impl Operand {
+    #[inline]
     pub fn register(&self) -> Option<RegId> {
         if let Self::Register(register) = self { Some(*register) } else { None }
     }
 
+    #[inline]
     pub fn symbol(&self) -> Option<&str> {
         if let Self::Symbol(name, _) = self { Some(name) } else { None }
     }
 
     /// The members of a vector, list or pair; any other operand is its own only member.
+    #[inline]
     pub fn elements(&self) -> &[Operand] {
         match self {
             Self::Vector(elements) | Self::List(elements) => elements,
@@ -239,11 +243,17 @@ impl Operand {
         }
     }
 
+    #[inline]
     pub fn for_each_register(&self, visit: &mut impl FnMut(RegId)) {
-        self.for_each_leaf(&mut |leaf| {
+        let mut visit_leaf = |leaf: &Self| {
             if let Self::Register(register) | Self::Not(register) = leaf {
                 visit(*register);
             }
-        });
+        };
+        // Most operands are leaves, and the recursive function cannot be inlined.
+        match self {
+            Self::Register(_) | Self::Int(_) => visit_leaf(self),
+            _ => self.for_each_leaf(&mut visit_leaf),
+        }
     }
 }

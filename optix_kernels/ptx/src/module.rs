@@ -31,6 +31,10 @@ impl Function {
         self.statements().iter().filter_map(Statement::instruction)
     }
 
+    pub fn instructions_mut(&mut self) -> impl Iterator<Item = &mut Instruction> {
+        self.body.iter_mut().flatten().filter_map(Statement::instruction_mut)
+    }
+
     /// The variables that the body declares.
     pub fn variables(&self) -> impl Iterator<Item = &Variable> {
         self.statements().iter().filter_map(|s| if let Statement::Declare(v) = s { Some(&**v) } else { None })

@@ -17,17 +17,27 @@ impl Display for Module {
         let strings = self.sections.iter().filter(|section| section.name == ".debug_str");
         let label_of = strings.flat_map(Section::strings).map(|(label, string)| (string, label)).collect();
         let lines = LineTable { locations: &self.locations, label_of };
-        for item in &self.items {
-            match item {
-                Item::Variable(variable) => writeln!(out, "{variable};")?,
-                Item::Function(function) => write_function(out, function, Some(&lines))?,
-                Item::Directive(text) => writeln!(out, "{text}")?,
-            }
-        }
+        self.items.iter().try_for_each(|item| write_item(out, item, &lines))?;
         for (index, path) in &self.locations.files {
             writeln!(out, ".file {index} {}", Quoted(path))?;
         }
         self.sections.iter().try_for_each(|s| writeln!(out, ".section {}\n{{\n{}\n}}", s.name, s.text))
+    }
+}
+
+impl Item {
+    /// Appends the text that a module with these locations, and no DWARF, has for the item.
+    pub fn print(&self, locations: &Locations, text: &mut String) {
+        let lines = LineTable { locations, label_of: FxHashMap::default() };
+        write_item(text, self, &lines).expect("a string takes any text");
+    }
+}
+
+fn write_item(out: &mut impl Write, item: &Item, lines: &LineTable) -> fmt::Result {
+    match item {
+        Item::Variable(variable) => writeln!(out, "{variable};"),
+        Item::Function(function) => write_function(out, function, Some(lines)),
+        Item::Verbatim(text) => writeln!(out, "{text}"),
     }
 }
 
@@ -45,7 +55,7 @@ struct LineTable<'a> {
 
 impl LineTable<'_> {
     /// Writes the whole inlining chain, since `inlined_at` refers to an earlier `.loc`.
-    fn write(&self, out: &mut Formatter, id: LocationId) -> fmt::Result {
+    fn write(&self, out: &mut impl Write, id: LocationId) -> fmt::Result {
         let chain: Vec<_> = self.locations.chain(id).collect();
         for location in chain.into_iter().rev() {
             write!(out, "\t.loc {} {} {}", location.file, location.line, location.column)?;
@@ -63,10 +73,10 @@ impl LineTable<'_> {
     }
 }
 
-fn write_function(out: &mut Formatter, function: &Function, lines: Option<&LineTable>) -> fmt::Result {
-    let parameter = |out: &mut Formatter, parameter: &Parameter| match parameter {
+fn write_function<W: Write>(out: &mut W, function: &Function, lines: Option<&LineTable>) -> fmt::Result {
+    let parameter = |out: &mut W, parameter: &Parameter| match parameter {
         Parameter::Register(id) => write!(out, ".reg .{} {}", function[*id].ty.name(), function[*id].name),
-        Parameter::Variable(variable) => variable.fmt(out),
+        Parameter::Variable(variable) => write!(out, "{variable}"),
     };
     write!(out, "\n{}{} ", function.linkage, if function.is_entry { ".entry" } else { ".func" })?;
     if !function.returns.is_empty() {
@@ -108,7 +118,7 @@ fn write_function(out: &mut Formatter, function: &Function, lines: Option<&LineT
 }
 
 /// Declares the registers that the body uses.
-fn write_registers(out: &mut Formatter, function: &Function) -> fmt::Result {
+fn write_registers(out: &mut impl Write, function: &Function) -> fmt::Result {
     let mut wanted = vec![false; function.registers.len()];
     let mut want = |id: RegId| wanted[id.index()] = true;
     for instruction in function.instructions() {
@@ -137,33 +147,35 @@ impl Instruction {
     }
 }
 
-fn write_instruction(out: &mut Formatter, instruction: &Instruction, registers: &[Register]) -> fmt::Result {
-    if instruction.mnemonic.starts_with("marker.") {
+fn write_instruction(out: &mut impl Write, instruction: &Instruction, registers: &[Register]) -> fmt::Result {
+    if instruction.opcode() == "marker" {
         out.write_str(MARKER_PREFIX)?;
     }
     if let Some(guard) = instruction.guard {
-        write!(out, "@{}{} ", if guard.negated { "!" } else { "" }, registers[guard.predicate.index()].name)?;
+        let at = if guard.negated { "@!" } else { "@" };
+        [at, &registers[guard.predicate.index()].name, " "]
+            .into_iter()
+            .try_for_each(|part| out.write_str(part))?;
     }
     out.write_str(&instruction.mnemonic)?;
     let gap = if instruction.operands.is_empty() { "" } else { " " };
     write_list(out, gap, &instruction.operands, ";", |out, operand| write_operand(out, operand, registers))
 }
 
-fn write_operand(out: &mut Formatter, operand: &Operand, registers: &[Register]) -> fmt::Result {
-    let inner = |out: &mut Formatter, operand: &Operand| write_operand(out, operand, registers);
-    let offset =
-        |out: &mut Formatter, offset: i64| if offset == 0 { Ok(()) } else { write!(out, "+{offset}") };
+fn write_operand<W: Write>(out: &mut W, operand: &Operand, registers: &[Register]) -> fmt::Result {
+    let inner = |out: &mut W, operand: &Operand| write_operand(out, operand, registers);
+    let offset = |out: &mut W, offset: i64| if offset == 0 { Ok(()) } else { write!(out, "+{offset}") };
     match operand {
         Operand::Register(id) => out.write_str(&registers[id.index()].name),
         Operand::Not(id) => write!(out, "!{}", registers[id.index()].name),
-        Operand::Int(value) => value.fmt(out),
+        Operand::Int(value) => write!(out, "{value}"),
         Operand::F32(bits) => write!(out, "0f{bits:08X}"),
         Operand::F64(bits) => write!(out, "0d{bits:016X}"),
         Operand::Symbol(name, bytes) => out.write_str(name).and_then(|()| offset(out, *bytes)),
         Operand::Address(base, bytes) => {
             out.write_char('[')?;
             match **base {
-                Operand::Int(address) => address.wrapping_add(*bytes).fmt(out)?,
+                Operand::Int(address) => write!(out, "{}", address.wrapping_add(*bytes))?,
                 _ => inner(out, base).and_then(|()| offset(out, *bytes))?,
             }
             out.write_char(']')
@@ -181,17 +193,17 @@ fn write_operand(out: &mut Formatter, operand: &Operand, registers: &[Register])
             write_list(out, "(", std::slice::from_ref(&**argument), ")", inner)?;
             offset(out, *bytes)
         }
-        Operand::Text(text) => Quoted(text).fmt(out),
+        Operand::Text(text) => write!(out, "{}", Quoted(text)),
         Operand::Sink => out.write_char('_'),
     }
 }
 
-fn write_list<T>(
-    out: &mut Formatter,
+fn write_list<T, W: Write>(
+    out: &mut W,
     open: &str,
     items: &[T],
     close: &str,
-    write: impl Fn(&mut Formatter, &T) -> fmt::Result,
+    write: impl Fn(&mut W, &T) -> fmt::Result,
 ) -> fmt::Result {
     out.write_str(open)?;
     for (index, item) in items.iter().enumerate() {

@@ -116,7 +116,7 @@ fn refuse_packed_half_comparisons(ptx: &str) -> Result<()> {
     Err(Error::Compile(format!(
         "{}OptiX cannot compile `{}`; compare the two halves one at a time, or use --backend cpu",
         place.unwrap_or_default(),
-        found.mnemonic
+        found.mnemonic.as_str()
     )))
 }
 

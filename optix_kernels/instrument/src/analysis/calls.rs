@@ -31,7 +31,7 @@ impl CallGraph {
                 Item::Variable(variable) => {
                     variable.initializer.iter().for_each(|o| o.for_each_leaf(&mut visit))
                 }
-                Item::Directive(text) => {
+                Item::Verbatim(text) => {
                     found.extend(text.split([' ', ',', ';']).filter_map(|word| position.get(word)));
                 }
             }

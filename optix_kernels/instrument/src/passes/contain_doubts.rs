@@ -10,29 +10,30 @@ use crate::analysis::Definitions;
 use crate::intrinsics::{Trace, is_intrinsic};
 use crate::prepare::copy;
 
-pub fn run(rewriter: &mut Rewriter) {
-    let body = rewriter.take_body();
-    let definitions = Definitions::new(rewriter.function, &body);
-    let mut rest = body.as_slice();
-    while let Some(first) = rest.first() {
-        let (statements, after) = rest.split_at(length_of_callable_call(rest, &definitions).unwrap_or(1));
-        rest = after;
-        let Some(instruction) = original(first) else {
-            rewriter.push(first.clone());
-            continue;
-        };
-        if statements.len() > 1 {
-            skip_callable(rewriter, statements, &definitions);
-        } else if let Some(trace) = Trace::of(instruction, &definitions) {
-            trace_safely(rewriter, instruction, &trace, &definitions);
-        } else if finds_callable(instruction) || leaves(instruction) {
-            rewriter.give_up_if_in_doubt();
-            rewriter.push(first.clone());
-        } else if is_risky(instruction, &definitions) {
-            skip(rewriter, &[instruction]);
-        } else {
-            rewriter.push(first.clone());
+pub fn run(rewriter: &mut Rewriter, body: &[Statement]) {
+    let definitions = Definitions::new(rewriter.function, body);
+    let mut position = 0;
+    while let rest @ [first, ..] = &body[position..] {
+        let length = length_of_callable_call(rest, &definitions).unwrap_or(1);
+        match original(first) {
+            Some(_) if length > 1 => skip_callable(rewriter, &rest[..length], &definitions),
+            Some(instruction) => contain(rewriter, instruction, position, &definitions),
+            None => rewriter.keep(position),
         }
+        position += length;
+    }
+}
+
+fn contain(rewriter: &mut Rewriter, instruction: &Instruction, position: usize, definitions: &Definitions) {
+    if let Some(trace) = Trace::of(instruction, definitions) {
+        trace_safely(rewriter, instruction, &trace, definitions);
+    } else if finds_callable(instruction) || leaves(instruction) {
+        rewriter.give_up_if_in_doubt();
+        rewriter.keep(position);
+    } else if is_risky(instruction, definitions) {
+        skip(rewriter, &[instruction]);
+    } else {
+        rewriter.keep(position);
     }
 }
 
@@ -77,7 +78,6 @@ fn is_risky(instruction: &Instruction, definitions: &Definitions) -> bool {
     };
     match call.callee.symbol().filter(|callee| is_intrinsic(callee)) {
         Some(callee) if callee.starts_with("_optix_set_payload") => false,
-
         Some(_) => call.arguments.iter().any(|argument| definitions.constant(argument).is_none()),
         None => true,
     }

@@ -24,10 +24,9 @@ pub fn has_loops(body: &[Statement]) -> bool {
     !find_loops(&Flow::new(body), body).is_empty()
 }
 
-pub fn run(rewriter: &mut Rewriter) {
-    let body = rewriter.take_body();
-    let flow = Flow::new(&body);
-    let loops = find_loops(&flow, &body);
+pub fn run(rewriter: &mut Rewriter, body: &[Statement]) {
+    let flow = Flow::new(body);
+    let loops = find_loops(&flow, body);
     let mut headers: FxHashMap<usize, (&Loop, &Instruction)> = FxHashMap::default();
     let mut ways_out: FxHashMap<usize, bool> = FxHashMap::default();
     for found in &loops {
@@ -51,7 +50,7 @@ pub fn run(rewriter: &mut Rewriter) {
             (Some(branch), Some(&when_taken)) if rewriter.screens_everything() => {
                 leave_if_in_doubt(rewriter, branch, when_taken)
             }
-            _ => rewriter.push(statement.clone()),
+            _ => rewriter.keep(position),
         }
     }
 }

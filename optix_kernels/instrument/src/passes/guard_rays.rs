@@ -4,7 +4,7 @@
 //! often has no other way to end.
 
 use hotpixel_overlays::Kind;
-use hotpixel_ptx::{Instruction, Operand, RegId, Type, at, op};
+use hotpixel_ptx::{Instruction, Operand, RegId, Statement, Type, at, op};
 
 use super::rewriter::{Rewriter, original};
 use crate::Checks;
@@ -12,17 +12,13 @@ use crate::analysis::Definitions;
 use crate::intrinsics::Trace;
 use crate::record::layout::{control, thread};
 
-pub fn run(rewriter: &mut Rewriter) {
-    if !rewriter.contains(Trace::is_one) {
-        return;
-    }
-    let body = rewriter.take_body();
-    let definitions = Definitions::new(rewriter.function, &body);
-    for statement in &body {
+pub fn run(rewriter: &mut Rewriter, body: &[Statement]) {
+    let definitions = Definitions::new(rewriter.function, body);
+    for (position, statement) in body.iter().enumerate() {
         let Some((call, trace)) =
             original(statement).and_then(|call| Some((call, Trace::of(call, &definitions)?)))
         else {
-            rewriter.push(statement.clone());
+            rewriter.keep(position);
             continue;
         };
         let site = rewriter.plain_site(call, "trace");

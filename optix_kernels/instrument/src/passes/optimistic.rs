@@ -84,14 +84,15 @@ pub fn split(rewriter: &mut Rewriter) -> Option<Vec<Statement>> {
     let runs_others = |instruction: &Instruction| {
         Trace::is_one(instruction) || (instruction.opcode() == "call" && instruction.callee().is_none())
     };
-    let worthwhile =
-        !rewriter.is_raygen() || reachable(&copy).filter_map(Statement::instruction).any(runs_others);
+    let reached = copy.iter().zip(Flow::new(&copy).reached()).filter(|(_, is_reached)| *is_reached);
+    let worthwhile = !rewriter.is_raygen()
+        || reached.filter_map(|(statement, _)| statement.instruction()).any(runs_others);
     rewriter.set_body(body);
     worthwhile.then_some(copy)
 }
 
 /// Puts the two checked bodies together, behind the choice between them.
-pub fn join(rewriter: &mut Rewriter, optimistic: &[Statement]) {
+pub fn join(rewriter: &mut Rewriter, optimistic: Vec<Statement>) {
     let full = rewriter.take_body();
     // OptiX wants to see the payload types set unconditionally.
     let sets_types = |statement: &Statement| {
@@ -99,9 +100,9 @@ pub fn join(rewriter: &mut Rewriter, optimistic: &[Statement]) {
     };
     let is_declaration =
         |statement: &Statement| matches!(statement, Statement::Declare(_) | Statement::Prototype { .. });
-    let is_shared = |statement: &&Statement| is_declaration(statement) || sets_types(statement);
+    let is_shared = |statement: &Statement| is_declaration(statement) || sets_types(statement);
     let definitions = Definitions::new(rewriter.function, &full);
-    for mut statement in full.iter().filter(is_shared).cloned() {
+    for mut statement in full.iter().filter(|statement| is_shared(statement)).cloned() {
         for argument in statement
             .instruction_mut()
             .into_iter()
@@ -124,7 +125,11 @@ pub fn join(rewriter: &mut Rewriter, optimistic: &[Statement]) {
     };
     let careful = rewriter.test("eq.u32", mode, 0, None);
     rewriter.push(op!("bra", FULL).when(careful));
-    reachable(optimistic).filter(|statement| !is_shared(statement)).for_each(|s| rewriter.push(s.clone()));
+    for (is_reached, statement) in Flow::new(&optimistic).reached().into_iter().zip(optimistic) {
+        if is_reached && !is_shared(&statement) {
+            rewriter.push(statement);
+        }
+    }
 
     rewriter.push(Statement::Label(restart_label()));
     let state = rewriter.thread_state();
@@ -138,14 +143,7 @@ pub fn join(rewriter: &mut Rewriter, optimistic: &[Statement]) {
         rewriter.push(Rewriter::exit());
     }
     rewriter.push(Statement::Label(FULL.into()));
-    full.iter().filter(|statement| !is_shared(statement)).for_each(|s| rewriter.push(s.clone()));
-}
-
-fn reachable(body: &[Statement]) -> impl Iterator<Item = &Statement> {
-    let flow = Flow::new(body);
-    let reached: FxHashSet<usize> = flow.reverse_postorder().into_iter().collect();
-    let blocks = flow.blocks.into_iter().enumerate().filter(move |(index, _)| reached.contains(index));
-    blocks.flat_map(|(_, block)| &body[block.statements])
+    full.into_iter().filter(|statement| !is_shared(statement)).for_each(|statement| rewriter.push(statement));
 }
 
 fn find_effects(rewriter: &Rewriter, body: &[Statement]) -> Vec<Effect> {

@@ -1,7 +1,7 @@
 //! Records failed assertions and traps, and makes a stopped thread return from every frame.
 
 use hotpixel_overlays::{Kind, Site};
-use hotpixel_ptx::{Instruction, Operand, Type, at};
+use hotpixel_ptx::{Instruction, Operand, Statement, Type, at};
 
 use super::rewriter::{Rewriter, original};
 use crate::Checks;
@@ -14,22 +14,18 @@ pub fn is_fatal(instruction: &Instruction) -> bool {
     matches!(instruction.opcode(), "trap" | "brkpt") || instruction.callee() == Some("__assertfail")
 }
 
-pub fn run(rewriter: &mut Rewriter) {
-    if !rewriter.contains(|instruction| is_fatal(instruction) || instruction.opcode() == "call") {
-        return;
-    }
-    let body = rewriter.take_body();
-    let definitions = Definitions::new(rewriter.function, &body);
-    for statement in &body {
+pub fn run(rewriter: &mut Rewriter, body: &[Statement]) {
+    let definitions = Definitions::new(rewriter.function, body);
+    for (position, statement) in body.iter().enumerate() {
         match original(statement) {
             Some(fatal) if is_fatal(fatal) && rewriter.outside.options.checks.has(Kind::Assert) => {
                 record(rewriter, fatal, &definitions);
             }
             Some(call) if may_stop(rewriter, call) => {
-                rewriter.push(statement.clone());
+                rewriter.keep(position);
                 return_if_stopped(rewriter);
             }
-            _ => rewriter.push(statement.clone()),
+            _ => rewriter.keep(position),
         }
     }
 }

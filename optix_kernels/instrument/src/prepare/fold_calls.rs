@@ -161,7 +161,8 @@ pub fn group<'a>(
 
 /// Gives the calls their `.param` variables back.
 pub fn undo(function: &mut Function, shapes: &Shapes) {
-    let Some(body) = function.body.take() else { return };
+    let has_folded_call = function.instructions().any(|instruction| shapes.of(instruction).is_some());
+    let Some(body) = function.body.take_if(|_| has_folded_call) else { return };
     let mut out = Vec::with_capacity(body.len());
     for statement in body {
         match statement.instruction().and_then(|call| Some((call, shapes.of(call)?))) {

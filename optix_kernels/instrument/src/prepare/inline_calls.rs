@@ -8,7 +8,8 @@
 
 use compact_str::format_compact;
 use hotpixel_ptx::{
-    Function, Instruction, Item, LocationId, Module, Name, Operand, Parameter, RegId, Space, Statement, op,
+    Function, Instruction, Item, LocationId, Mnemonic, Module, Name, Operand, Parameter, RegId, Space,
+    Statement, op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -134,11 +135,9 @@ impl Inliner<'_> {
                 if instruction.opcode() == "ret" {
                     *instruction = op!("bra", &end).replacing(instruction);
                 } else if instruction.space() == Some(Space::Param) {
-                    instruction.mnemonic = instruction
-                        .mnemonic
-                        .replace(".param::func", ".param")
-                        .replace(".param", ".local")
-                        .into();
+                    let local =
+                        instruction.mnemonic.replace(".param::func", ".param").replace(".param", ".local");
+                    instruction.mnemonic = Mnemonic::new(&local);
                 }
                 instruction.location = match (instruction.location, call.location) {
                     (Some(inner), Some(outer)) => Some(

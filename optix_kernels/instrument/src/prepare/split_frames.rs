@@ -9,7 +9,9 @@ use std::collections::BTreeSet;
 
 use compact_str::format_compact;
 use hotpixel_ptx::dwarf::{Scope, Storage};
-use hotpixel_ptx::{Function, Instruction, Name, Operand, RegId, Space, Statement, Type, Variable, at, op};
+use hotpixel_ptx::{
+    Function, Instruction, Mnemonic, Name, Operand, RegId, Space, Statement, Type, Variable, at, op,
+};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Definitions;
@@ -67,7 +69,7 @@ pub fn run(function: &mut Function, scopes: &[Scope]) {
             (Some(&Use::Access { offset, generic, .. }), Statement::Instruction(mut instruction)) => {
                 let (object, offset) = locate(offset);
                 if generic {
-                    instruction.mnemonic = instruction.mnemonic.replacen('.', ".local.", 1).into();
+                    instruction.mnemonic = Mnemonic::new(&instruction.mnemonic.replacen('.', ".local.", 1));
                 }
                 instruction
                     .operands

@@ -22,6 +22,7 @@ use self::layout::{
 };
 use self::table::Table;
 use crate::passes::Needs;
+use crate::rewrite::rewrite;
 use crate::sites::{MAX_SITES, Sites};
 use crate::{Checks, Error, Options, Result};
 
@@ -139,19 +140,13 @@ impl Recorder {
     }
 
     /// Adds the checks. The result runs only on this recorder's device, and only while the recorder lives.
-    pub fn instrument(&mut self, mut module: Module, options: &Options) -> Result<Instrumented> {
+    pub fn instrument(&mut self, module: Module, options: &Options) -> Result<Instrumented> {
         let has_line_table = !module.locations.files.is_empty();
-        crate::rewrite::rewrite(
-            &mut module,
-            options,
-            self.control.address(),
-            &mut self.sites,
-            &mut self.needs,
-        )?;
+        let ptx = rewrite(module, options, self.control.address(), &mut self.sites, &mut self.needs)?;
         if self.sites.all.len() > MAX_SITES {
             return Err(Error::Limit { what: "instructions to check", limit: MAX_SITES as u64 });
         }
-        Ok(Instrumented { ptx: module.to_string(), has_line_table })
+        Ok(Instrumented { ptx, has_line_table })
     }
 
     /// Call this if a launch may run code that was not instrumented. A thread that meets something suspect is

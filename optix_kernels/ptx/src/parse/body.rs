@@ -97,7 +97,8 @@ impl<'a> Parser<'a> {
             operands = self.separated(|parser| parser.operand(0))?;
             self.lexer.expect(';')?;
         }
-        Ok(Instruction { guard, mnemonic, operands, location: self.location, line }.into())
+        Ok(Instruction { guard, location: self.location, line, ..Instruction::new(mnemonic, operands) }
+            .into())
     }
 
     fn labelled(&mut self, name: Name) -> Result<Statement> {

@@ -90,10 +90,8 @@ impl<'a> Lexer<'a> {
             }
             '0'..='9' => {
                 self.skip_while(|byte| is_word_byte(byte) || byte == b'.');
-                let decimal = self.text[self.start..self.end - 1].parse::<f64>().is_ok();
-                if decimal
-                    && self.byte(self.end - 1) | 32 == b'e'
-                    && matches!(self.byte(self.end), b'+' | b'-')
+                if matches!((self.byte(self.end - 1), self.byte(self.end)), (b'e' | b'E', b'+' | b'-'))
+                    && self.text[self.start..self.end - 1].parse::<f64>().is_ok()
                 {
                     self.end += 1;
                     self.skip_while(is_word_byte);

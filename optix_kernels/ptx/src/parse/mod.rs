@@ -64,7 +64,7 @@ impl Parser<'_> {
                 }
                 Token::Directive("file") => self.file()?,
                 Token::Directive("section") => module.sections.push(self.section()?),
-                Token::Directive("alias" | "pragma") => module.items.push(Item::Directive(self.verbatim()?)),
+                Token::Directive("alias" | "pragma") => module.items.push(Item::Verbatim(self.verbatim()?)),
                 _ => self.items(&mut module.items)?,
             }
         }

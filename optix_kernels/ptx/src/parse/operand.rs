@@ -56,7 +56,7 @@ impl Parser<'_> {
         self.lexer.expect('(')?;
         let argument = self.operand(depth + 1)?;
         self.lexer.expect(')')?;
-        Ok(Operand::Apply(function, Box::new(argument), self.offset()?.unwrap_or(0)))
+        Ok(Operand::Apply(Box::new(function), Box::new(argument), self.offset()?.unwrap_or(0)))
     }
 
     fn bracketed(&mut self, close: char, depth: usize) -> Result<Vec<Operand>> {

@@ -5,7 +5,7 @@
 //! rendering must work without it. Only registers that are written once are folded, so a `-G` build, which
 //! passes the answers through calls, just keeps its code.
 
-use hotpixel_ptx::{Flow, Function, Instruction, Item, Module, Operand, Statement, op};
+use hotpixel_ptx::{Flow, Function, Instruction, Item, Module, Operand, op};
 
 use crate::scene::{Alpha, Material, Mesh, Scene};
 
@@ -51,14 +51,10 @@ pub fn specialize(module: &mut Module, features: Features) {
     }
 }
 
-fn instructions_mut(function: &mut Function) -> impl Iterator<Item = &mut Instruction> {
-    function.body.iter_mut().flatten().filter_map(Statement::instruction_mut)
-}
-
 /// Returns whether the function asked.
 fn answer(function: &mut Function, Features(answers): Features) -> bool {
     let mut asked = false;
-    for instruction in instructions_mut(function) {
+    for instruction in function.instructions_mut() {
         if let Some(load) = instruction.access().filter(|access| access.base.symbol() == Some(VARIABLE)) {
             let has = u32::from(answers[load.offset_bytes as usize / 4]);
             *instruction = op!("mov.u32", &load.values[0], has).replacing(instruction);
@@ -117,12 +113,7 @@ fn evaluate(instruction: &Instruction, known: &[Option<i64>]) -> Option<i64> {
 /// Labels and declarations stay, since debug information and other blocks may name them.
 fn drop_unreachable(function: &mut Function) {
     let body = function.body.get_or_insert_default();
-    let flow = Flow::new(body);
-    let mut reached = vec![false; body.len()];
-    for block in flow.reverse_postorder() {
-        reached[flow.blocks[block].statements.clone()].fill(true);
-    }
-    let mut reached = reached.into_iter();
+    let mut reached = Flow::new(body).reached().into_iter();
     body.retain(|statement| reached.next() == Some(true) || statement.instruction().is_none());
 }
 

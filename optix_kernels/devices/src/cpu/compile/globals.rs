@@ -87,7 +87,7 @@ fn address(value: &Operand, addresses: &Addresses) -> Option<u64> {
         Operand::Int(value) => Some(*value as u64),
         Operand::Apply(operator, inner, offset) => {
             let whole = address(inner, addresses)?.wrapping_add_signed(*offset);
-            if operator == "generic" {
+            if **operator == "generic" {
                 return Some(whole);
             }
             let byte_mask = u64::from_str_radix(operator.get(2..)?, 16).ok()?;

@@ -1,4 +1,4 @@
-//! An instruction with its mnemonic taken apart.
+//! An instruction as the translation asks about it: what is missing from it is [`Unsupported`].
 
 use hotpixel_ptx::{Instruction, Operand, Type};
 
@@ -21,48 +21,39 @@ const KNOWN_MODIFIERS: &str = "rn rz rm rp rni rzi rmi rpi ftz sat satfinite rel
 pub struct Operation<'a> {
     pub opcode: &'a str,
     pub operands: &'a [Operand],
-    modifiers: Vec<&'a str>,
-    types: Vec<Type>,
+    instruction: &'a Instruction,
 }
 
 impl<'a> Operation<'a> {
     pub fn new(instruction: &'a Instruction) -> Self {
-        let mut words = instruction.mnemonic.split('.');
-        let opcode = words.next().unwrap_or_default();
-        let (mut modifiers, mut types) = (Vec::new(), Vec::new());
-        for word in words {
-            match Type::from_name(word) {
-                Some(ty) => types.push(ty),
-                // What follows `::` is a cache hint or names a kind of parameter.
-                None => modifiers.push(word.split(':').next().unwrap_or(word)),
-            }
-        }
-        Self { opcode, operands: &instruction.operands, modifiers, types }
+        Self { opcode: instruction.opcode(), operands: &instruction.operands, instruction }
     }
 
     pub fn has(&self, modifier: &str) -> bool {
-        self.modifiers.contains(&modifier)
+        self.instruction.has(modifier)
     }
 
     /// What the table gives for the first modifier that it lists.
     pub fn choose<T: Copy>(&self, table: &[(&str, T)]) -> Option<T> {
-        self.modifiers.iter().find_map(|word| table.iter().find(|row| row.0 == *word)).map(|row| row.1)
+        self.instruction.modifiers().find_map(|word| table.iter().find(|row| row.0 == word)).map(|row| row.1)
     }
 
     pub fn is_understood(&self) -> bool {
         static KNOWN: std::sync::LazyLock<rustc_hash::FxHashSet<&str>> =
             std::sync::LazyLock::new(|| KNOWN_MODIFIERS.split_whitespace().collect());
-        self.modifiers.iter().all(|word| KNOWN.contains(word))
+        // What follows `::` is a cache hint or names a kind of parameter.
+        let is_known = |word: &str| KNOWN.contains(word.split_once("::").map_or(word, |(first, _)| first));
+        self.instruction.modifiers().all(|word| Type::from_name(word).is_some() || is_known(word))
     }
 
     /// The first type: that of the result.
     pub fn ty(&self) -> Lowered<Type> {
-        self.types.first().copied().ok_or(Unsupported)
+        self.instruction.types().next().ok_or(Unsupported)
     }
 
     /// The last type: that of the sources, where they differ from the result.
     pub fn source_type(&self) -> Lowered<Type> {
-        self.types.last().copied().ok_or(Unsupported)
+        self.instruction.ty().ok_or(Unsupported)
     }
 
     pub fn operand(&self, index: usize) -> Lowered<&'a Operand> {

@@ -15,7 +15,9 @@ mod publish;
 mod roots;
 
 use hotpixel_overlays::Site;
-use hotpixel_ptx::{AccessKind, Instruction, MemoryAccess, Operand, RegId, Space, Statement, Type, at};
+use hotpixel_ptx::{
+    AccessKind, Instruction, MemoryAccess, Mnemonic, Operand, RegId, Space, Statement, Type, at,
+};
 use rustc_hash::FxHashMap;
 
 use self::bounds::{LookedUp, Span, alignment, look_up, or_misaligned, start_of};
@@ -35,14 +37,13 @@ const MAX_ACCESS_BYTES: u32 = 32;
 /// `IS_ATOMIC` of the runtime.
 const IS_ATOMIC: u32 = 1 << 8;
 
-pub fn run(rewriter: &mut Rewriter) {
-    let body = rewriter.take_body();
-    let definitions = Definitions::new(rewriter.function, &body);
-    let origins = Origins::new(rewriter, &body, &definitions);
-    let groups = groups::find(&body, |access| needs_guard(access, &origins));
+pub fn run(rewriter: &mut Rewriter, body: &[Statement]) {
+    let definitions = Definitions::new(rewriter.function, body);
+    let origins = Origins::new(rewriter, body, &definitions);
+    let groups = groups::find(body, |access| needs_guard(access, &origins));
     let bases =
         groups.iter().map(|group| group[0].access.base).filter(|base| origins.of(base) == Origin::Rooted);
-    let roots = Roots::new(rewriter, &body, &origins, bases.filter_map(Operand::register).collect());
+    let roots = Roots::new(rewriter, body, &origins, bases.filter_map(Operand::register).collect());
     let group_at: FxHashMap<usize, &Group> =
         groups.iter().flat_map(|group| group.iter().map(move |m| (m.position, group))).collect();
 
@@ -59,7 +60,7 @@ pub fn run(rewriter: &mut Rewriter) {
         }
         match group_at.get(&position) {
             Some(group) => guards.member(group, position),
-            None => guards.rewriter.push(statement.clone()),
+            None => guards.rewriter.keep(position),
         }
         if let Statement::Instruction(instruction) = statement {
             roots.follow(guards.rewriter, instruction, &origins);
@@ -304,11 +305,8 @@ fn access_through_runtime(
     let is_kept = |word: &&str| {
         stays_global(word) || (Space::from_name(word).is_none() && *word != "nc" && !word.contains("::"))
     };
-    generic.mnemonic = std::iter::once(opcode)
-        .chain(instruction.modifiers().filter(is_kept))
-        .collect::<Vec<_>>()
-        .join(".")
-        .into();
+    let words: Vec<_> = std::iter::once(opcode).chain(instruction.modifiers().filter(is_kept)).collect();
+    generic.mnemonic = Mnemonic::new(&words.join("."));
     generic.operands.truncate(generic.operands.len() - usize::from(instruction.has("L2::cache_hint")));
     generic
         .operands

@@ -50,7 +50,6 @@ pub enum Parents<'a> {
 pub struct Origins<'a> {
     of_register: Vec<Origin>,
     variables: FxHashMap<Name, Object>,
-
     pub definitions: &'a Definitions<'a>,
 }
 
@@ -60,7 +59,6 @@ impl<'a> Origins<'a> {
         let mut origins = Self {
             of_register: vec![Origin::Unset; function.registers.len()],
             variables: mentioned_variables(rewriter, body),
-
             definitions,
         };
         for parameter in &function.parameters {

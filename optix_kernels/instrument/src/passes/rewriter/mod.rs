@@ -59,13 +59,14 @@ pub struct Rewriter<'a, 's> {
     pub function: &'a mut Function,
     pub outside: &'a mut Surroundings<'s>,
     out: Vec<Statement>,
+    /// Positions in `out`, each with the position in the old body of the statement that is to go there.
+    kept: Vec<(usize, usize)>,
     /// Runs before the body, after the thread's number is known.
     prologue: Vec<Statement>,
     detours: Vec<Statement>,
     detour_count: usize,
     thread: Option<RegId>,
     has_scratch: bool,
-
     /// Whether the body being written is the optimistic one.
     optimistic: bool,
     /// The register that holds the root of each pointer that needs one, in both bodies.
@@ -91,12 +92,12 @@ impl<'a, 's> Rewriter<'a, 's> {
             function,
             outside,
             out,
+            kept: Vec::new(),
             prologue,
             detours,
             detour_count: 0,
             thread: None,
             has_scratch: false,
-
             optimistic: false,
             loop_counter: None,
             root_shadows: FxHashMap::default(),
@@ -104,10 +105,25 @@ impl<'a, 's> Rewriter<'a, 's> {
         }
     }
 
-    /// Starts a pass, which is to write the body again.
+    /// Runs a pass, which is given the body and writes it again.
+    pub fn pass(&mut self, write: impl FnOnce(&mut Self, &[Statement])) {
+        let mut body = self.take_body();
+        self.out.reserve(body.len() + body.len() / 4);
+        write(self, &body);
+        for (new, old) in self.kept.drain(..) {
+            std::mem::swap(&mut self.out[new], &mut body[old]);
+        }
+    }
+
+    /// Emits the statement that is at this position of the old body, outside any detour. It is moved when the pass
+    /// ends: the analyses borrow it until then, and copying every statement in every pass would double the time.
+    pub fn keep(&mut self, position: usize) {
+        self.kept.push((self.out.len(), position));
+        self.out.push(Statement::Open);
+    }
+
     pub fn take_body(&mut self) -> Vec<Statement> {
-        let capacity = self.out.len() * 2;
-        std::mem::replace(&mut self.out, Vec::with_capacity(capacity))
+        std::mem::take(&mut self.out)
     }
 
     pub fn set_body(&mut self, body: Vec<Statement>) {
@@ -122,7 +138,6 @@ impl<'a, 's> Rewriter<'a, 's> {
     ) -> Result<Vec<Statement>, E> {
         let full = std::mem::replace(&mut self.out, body);
         (self.optimistic, self.loop_counter) = (true, None);
-
         let detours = std::mem::take(&mut self.detours);
         passes(self)?;
         self.optimistic = false;

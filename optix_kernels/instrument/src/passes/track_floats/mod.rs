@@ -31,16 +31,15 @@ use super::rewriter::{Rewriter, ends_block, original, starts_block};
 use crate::Checks;
 use crate::analysis::Definitions;
 
-pub fn run(rewriter: &mut Rewriter) {
-    let body = rewriter.take_body();
-    let definitions = Definitions::new(rewriter.function, &body);
-    let maths = MathsFunctions::new(&body, &definitions, &rewriter.outside.lines);
-    let clamps = Clamps::new(rewriter, &body, &definitions, &maths);
+pub fn run(rewriter: &mut Rewriter, body: &[Statement]) {
+    let definitions = Definitions::new(rewriter.function, body);
+    let maths = MathsFunctions::new(body, &definitions, &rewriter.outside.lines);
+    let clamps = Clamps::new(rewriter, body, &definitions, &maths);
     let hidden: Vec<RegId> =
         body.iter().filter_map(original).flat_map(|i| clamps.hidden_operands(i, rewriter.function)).collect();
-    let plan = Plan::new(rewriter.function, &body, &definitions, &rewriter.outside.lines, &hidden);
+    let plan = Plan::new(rewriter.function, body, &definitions, &rewriter.outside.lines, &hidden);
     if rewriter.only_screens(Checks::FLOATS) {
-        return screen::run(rewriter, &body, &definitions, &plan, &clamps);
+        return screen::run(rewriter, body, &definitions, &plan, &clamps);
     }
     let (tags, untested_run) = Default::default();
     let mut tracker = Tracker {
@@ -58,13 +57,13 @@ pub fn run(rewriter: &mut Rewriter) {
             registers(&tracker.rewriter.function.parameters).map(Operand::from).collect();
         tracker.arrive(first, &parameters, Place::Passed, None);
     }
-    for statement in &body {
+    for (position, statement) in body.iter().enumerate() {
         if starts_block(statement) || ends_block(statement) {
             tracker.end_block(statement);
         }
         match original(statement) {
             Some(instruction) => tracker.instruction(instruction),
-            None => tracker.rewriter.push(statement.clone()),
+            None => tracker.rewriter.keep(position),
         }
     }
 }

@@ -86,7 +86,7 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
             [self.rewriter.copy_of(Type::B32, tag), self.rewriter.function.new_register(Type::B32)];
         let operands =
             [other.into(), own.into()].into_iter().chain(instruction.operands[2..].iter().cloned());
-        self.rewriter.push(Instruction::new(instruction.mnemonic.clone(), operands.collect()));
+        self.rewriter.push(Instruction::new(instruction.mnemonic, operands.collect()));
         vec![Word::Register(other)]
     }
 

@@ -25,7 +25,7 @@ pub fn run(
     plan: &Plan,
     clamps: &Clamps,
 ) {
-    for statement in body {
+    for (position, statement) in body.iter().enumerate() {
         if let Some(instruction) = original(statement) {
             let hidden = clamps
                 .hidden_operands(instruction, rewriter.function)
@@ -46,7 +46,7 @@ pub fn run(
             }
             suspect.into_iter().for_each(|suspect| rewriter.suspect(Checks::FLOATS, suspect));
         }
-        rewriter.push(statement.clone());
+        rewriter.keep(position);
     }
 }
 
