@@ -114,6 +114,10 @@ fn faults_are_found_in_calls_stacks_pointers_and_maths_functions(device: &Device
             "out_of_bounds",
             "const float* p = left ? nullptr : (const float*)hit.data; v = p[int(hit.uv.y * 4)];",
         ),
+        (
+            "out_of_bounds",
+            "struct Big { float a[40]; } b = ((const Big*)hit.data)[left ? 6 : 5]; v = b.a[int(hit.uv.y * 39)];",
+        ),
         ("out_of_bounds", "if (left) *(volatile float*)(0x7e0000001000ull + 4 * hit.primitive) = 1;"),
         ("out_of_bounds", "((float*)hit.data)[left ? 1 << 24 : 0] = 1;"),
         ("out_of_bounds", "atomicAdd((int*)hit.data + (left ? -1 : 0), 1);"),
@@ -142,7 +146,7 @@ fn an_endless_loop_is_reported_even_with_no_checks(device: &Device) {
 }
 
 fn ordinary_cuda_runs_and_can_be_watched(device: &Device) {
-    let helpers = "#include <cstdint>\n#include <math.h>\n#include <stdio.h>\n#include <cuda_fp16.h>\n\
+    let helpers = "#include <cstdint>\n#include <cstring>\n#include <math.h>\n#include <stdio.h>\n#include <cuda_fp16.h>\n\
         struct Params { int n; }; __constant__ Params params = {3};\n\
         __device__ float3 operator*(float3 a, float s) { return {a.x * s, a.y * s, a.z * s}; }\n\
         #define PI M_PI\n#define H 32\n# define Shader 1\n#ifndef __CUDACC__\n#define __device__\n#endif";

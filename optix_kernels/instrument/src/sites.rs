@@ -83,6 +83,12 @@ impl Lines {
         self.user_chain(id).next()
     }
 
+    /// Whether the innermost location outside library headers has a line.
+    pub fn names_users_line(&self, id: Option<LocationId>) -> bool {
+        let mut chain = id.into_iter().flat_map(|id| self.locations.chain(id));
+        chain.find(|location| self.user_files.contains(&location.file)).is_some_and(|found| found.line > 0)
+    }
+
     /// A copy of `inner`'s chain that goes on with `call`. `function` names the outermost frame of `inner`.
     pub fn inlined(&mut self, inner: LocationId, function: &Name, call: LocationId) -> LocationId {
         let chain: Vec<Location> = self.locations.chain(inner).cloned().collect();
@@ -110,22 +116,18 @@ impl Lines {
 
 /// The headers of CUDA, OptiX and hotpixel, known by name because they are installed anywhere.
 pub fn is_library(path: &str) -> bool {
-    const CUDA_HEADERS: [&str; 15] = [
+    const CUDA_HEADERS: [&str; 11] = [
         "cuda_fp",
         "cuda_bf16",
         "cuda_runtime",
         "cuda_device_runtime",
         "curand_",
         "device_atomic_functions",
-        "device_double_functions",
-        "device_functions",
-        "math_functions",
-        "sm_",
         "surface_functions",
         "surface_indirect_functions",
         "texture_fetch_functions",
         "texture_indirect_functions",
-        "vector_functions",
+        "vector_functions.hpp",
     ];
     const OPTIX_HEADERS: [&str; 6] = [
         "optix_device",
@@ -139,11 +141,12 @@ pub fn is_library(path: &str) -> bool {
     let path = path.replace('\\', "/");
     let name = path.rsplit('/').next().unwrap_or_default();
     let is_header = name.ends_with(".h") || name.ends_with(".hpp");
-    let is_installed = path.contains("include/") || !path.contains('/');
+    let is_for_architecture = name.strip_prefix("sm_").is_some_and(|rest| rest.starts_with(char::is_numeric));
+    let is_cudas = is_for_architecture || CUDA_HEADERS.iter().any(|prefix| name.starts_with(prefix));
     name.starts_with("__nv_nvrtc")
         || (name.starts_with("hotpixel") && name.ends_with(".cuh"))
         || (is_header && OPTIX_HEADERS.iter().any(|prefix| name.starts_with(prefix)))
-        || (is_header && is_installed && CUDA_HEADERS.iter().any(|prefix| name.starts_with(prefix)))
+        || (is_header && is_cudas && path.contains("include/"))
         || FOLDERS.iter().any(|folder| path.contains(folder))
 }
 
@@ -157,13 +160,19 @@ mod tests {
             "/usr/local/cuda/bin/../targets/x86_64-linux/include/sm_30_intrinsics.hpp",
             r"C:\OptiX SDK\include\internal\optix_device_impl.h",
             "__nv_nvrtc_builtin_header.h",
+            "/usr/include/crt/math_functions.hpp",
             "hotpixel.cuh",
         ] {
             assert!(is_library(path), "{path}");
         }
-        for path in
-            ["src/cuda/sm_shading.h", "optix/include/shading.h", "optixPathTracer.cu", "hotpixel/a.cu"]
-        {
+        for path in [
+            "include/sm_shading.h",
+            "math_functions.h",
+            "include/vector_functions.h",
+            "optix/include/shading.h",
+            "optixPathTracer.cu",
+            "hotpixel/a.cu",
+        ] {
             assert!(!is_library(path), "{path}");
         }
     }

@@ -37,7 +37,7 @@ namespace std {
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t;
 using ::abs, ::fabs, ::floor, ::ceil, ::round, ::trunc, ::fmod, ::fmin, ::fmax, ::copysign, ::isnan, ::isinf;
 using ::isfinite, ::sqrt, ::cbrt, ::pow, ::exp, ::exp2, ::log, ::log2, ::log10, ::sin, ::cos, ::tan, ::asin;
-using ::acos, ::atan, ::atan2, ::tanh, ::printf, ::size_t;
+using ::acos, ::atan, ::atan2, ::tanh, ::printf, ::memcpy, ::memset, ::size_t;
 }  // namespace std
 
 #endif

@@ -3,9 +3,9 @@
 //! NVVM puts all of a function's arrays and structs into one variable, `__local_depot`. It takes the address
 //! of each with `add.u64 d, %SP, start`, and uses `add.s64` for all other pointer arithmetic. So the starts
 //! can be read off the code, and an object ends at the latest where the next one starts. A `-G` build also has
-//! variables whose address is never taken; its DWARF gives their starts.
+//! variables whose address is never taken; its DWARF gives their starts, and every variable's end.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use compact_str::format_compact;
 use hotpixel_ptx::dwarf::{Scope, Storage};
@@ -149,13 +149,17 @@ fn find_starts(depot: &Variable, uses: &FxHashMap<usize, Use>, scopes: &[Scope])
         Use::Address { offset, starts_object: true, .. } => Some(*offset),
         _ => None,
     });
-    let named =
-        scopes.iter().flat_map(|scope| &scope.variables).filter_map(|variable| match &variable.home {
-            Some(Storage::Memory { symbol, offset_bytes }) if *symbol == depot.name => {
-                Some(*offset_bytes as i64)
-            }
-            _ => None,
-        });
+    // Variables of different scopes may share a start.
+    let mut end_of: BTreeMap<i64, i64> = BTreeMap::new();
+    for variable in scopes.iter().flat_map(|scope| &scope.variables) {
+        if let Some(Storage::Memory { symbol, offset_bytes }) = &variable.home
+            && *symbol == depot.name
+        {
+            let end = end_of.entry(offset_bytes.cast_signed()).or_default();
+            *end = offset_bytes.wrapping_add(variable.shape.size_bytes).cast_signed().max(*end);
+        }
+    }
+    let named = end_of.into_iter().flat_map(|(start, end)| [start, end]);
     let mut starts: BTreeSet<i64> =
         taken.chain(named).filter(|start| (0..depot.size_bytes() as i64).contains(start)).collect();
     starts.insert(0);

@@ -42,8 +42,8 @@ const SOURCES: [Source; 12] = embed![
 const FOLDER: &str = "hotpixel";
 
 /// The standard headers that `hotpixel_std.cuh` stands in for, as `<NAME.h>` and `<cNAME>`.
-const STANDARD_HEADERS: [&str; 8] =
-    ["assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib"];
+const STANDARD_HEADERS: [&str; 9] =
+    ["assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string"];
 
 /// [`SOURCES`] as NVRTC 12.2 compiles them. The test below keeps it fresh, and says how to regenerate it.
 const COMMITTED_PTX: &str = include_str!("../../cuda/tracer.ptx");

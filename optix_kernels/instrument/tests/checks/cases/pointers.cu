@@ -30,6 +30,22 @@ CASE(stack_array_write) {
     params.output[i] = values[int(params.input[2])];
 }
 
+CASE(stack_array_overrun_into_padding) {
+    float2 before = {x, x};
+    float values[3] = {1, 2, x};
+    float4 after = {x, x, x, x};
+    params.output[i] = values[i / 2] + before.y + after.w;  // out_of_bounds 2
+}
+
+struct Record {
+    float values[40];
+};
+
+CASE(overrun_by_a_struct_copy) {
+    Record record = reinterpret_cast<const Record*>(params.input)[i / 2];  // out_of_bounds 2
+    params.output[i] = record.values[i];
+}
+
 __device__ float table[5] = {1, 2, 3, 4, 5};
 __constant__ float weights[3] = {1, 2, 3};
 
