@@ -58,10 +58,9 @@ impl Stop {
     pub const STACK_FULL: Self = Self(5);
     pub const BAD_HANDLE: Self = Self(6);
     pub const BAD_PROGRAM: Self = Self(7);
-    pub const BAD_POINTER: Self = Self(8);
-    const FIRST_COMPILED: u32 = 9;
+    const FIRST_COMPILED: u32 = 8;
 
-    /// A trap or a failed assertion, by its number in the compiled module.
+    /// A trap, a failed assertion or a bad call, by its number in the compiled module.
     pub fn failure(index: usize) -> Self {
         Self(Self::FIRST_COMPILED + index as u32)
     }
@@ -81,7 +80,6 @@ impl Stop {
             Self::BAD_PROGRAM => {
                 "a trace chose a hit group or a miss program that the pipeline does not have"
             }
-            Self::BAD_POINTER => "a call went through a pointer that is no function",
             _ => &failures[(self.0 - Self::FIRST_COMPILED) as usize],
         }
     }

@@ -142,8 +142,8 @@ pub unsafe extern "C" fn invoke(level: *mut Level, frame: *mut u8) {
     }
 }
 
-/// The arguments are already in the frame.
-pub unsafe extern "C" fn call_pointer(level: *mut Level, pointer: usize, frame: *mut u8) {
+/// The arguments are already in the frame. `if_bad` names the call, should the pointer be no function.
+pub unsafe extern "C" fn call_pointer(level: *mut Level, pointer: usize, frame: *mut u8, if_bad: Stop) {
     // SAFETY: as in `traverse`.
     unsafe {
         let functions = &(*((*level).launch as *const Launch)).code.functions;
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn call_pointer(level: *mut Level, pointer: usize, frame: 
             functions.get(offset / size_of::<Entry>()).filter(|_| offset.is_multiple_of(size_of::<Entry>()));
         (*level).pointer_calls += 1;
         (*level).stop = match function {
-            None => Stop::BAD_POINTER,
+            None => if_bad,
             Some(_) if (*level).pointer_calls > MAX_POINTER_CALLS => Stop::STACK_FULL,
             Some(&function) => run(function, level, frame),
         };

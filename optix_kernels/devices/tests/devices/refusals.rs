@@ -29,6 +29,13 @@ fn an_unknown_instruction_is_named_with_its_source_line() {
 }
 
 #[test]
+fn shared_memory_is_refused_without_the_advice_to_use_a_gpu() {
+    for raygen in ["mov.u64 %rd0, tile; st.u64 [%out], %rd0;", "st.shared.u32 [tile], 1;"] {
+        assert_refused(".shared .b8 tile[16];", raygen, "an OptiX program cannot use __shared__ memory");
+    }
+}
+
+#[test]
 fn unreachable_code_is_not_compiled() {
     assert_eq!(run(".func unused() { call missing; ret; }", "st.u32 [%out], 1;").unwrap(), [1]);
 }
@@ -69,7 +76,11 @@ fn calls_through_pointers_are_checked() {
     let call = "shape: .callprototype _ (.reg .b64 _); call %rd0, (%out), shape;";
     let items = ".func count(.reg .b64 %at) { red.add.u32 [%at], 1; ret; } .global .u64 table[1] = {count};";
     assert_eq!(run(items, &format!("ld.global.u64 %rd0, [table]; {call}")).unwrap(), [4]);
-    assert_refused("", &format!("mov.u64 %rd0, 0; {call}"), "a pointer that is no function");
+    assert_refused(
+        ".file 1 \"shade.cu\"\n",
+        &format!("mov.u64 %rd0, 0;\n.loc 1 9 1\n{call}"),
+        "shade.cu:9: a call went through a pointer that is no function",
+    );
     let endless =
         format!(".func again(.reg .b64 %out) {{ .reg .b64 %rd0; mov.u64 %rd0, again; {call} ret; }}");
     assert_refused(&endless, "call again, (%out);", "probably recursive");

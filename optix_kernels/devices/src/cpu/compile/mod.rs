@@ -140,9 +140,9 @@ impl Shared<'_> {
         }
     }
 
-    fn failure(&self, message: String) -> Stop {
+    fn failure(&self, instruction: &Instruction, what: &str) -> Stop {
         let mut failures = self.failures.lock().expect("no translation panicked");
-        failures.push(message);
+        failures.push(format!("{}: {what}", self.place(instruction)));
         Stop::failure(failures.len() - 1)
     }
 }

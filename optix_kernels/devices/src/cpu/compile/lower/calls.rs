@@ -40,7 +40,7 @@ pub fn preserving_shim(shared: &Shared) -> ir::Function {
 
 impl Emitter<'_> {
     pub(super) fn call(&mut self, call: &Call, instruction: &Instruction) -> Lowered {
-        let Some(name) = call.callee.symbol() else { return self.call_through_pointer(call) };
+        let Some(name) = call.callee.symbol() else { return self.call_through_pointer(call, instruction) };
         if let Some(&index) = self.shared.reach.index_of.get(name) {
             return self.call_directly(call, index);
         }
@@ -77,9 +77,11 @@ impl Emitter<'_> {
         self.take_results(call)
     }
 
-    fn call_through_pointer(&mut self, call: &Call) -> Lowered {
+    fn call_through_pointer(&mut self, call: &Call, instruction: &Instruction) -> Lowered {
         let (pointer, frame) = (self.read(call.callee, Type::U64)?, self.pass_arguments(call, &[])?);
-        self.call_runtime(runtime::call_pointer as *const u8, &[pointer, frame]);
+        let if_bad = self.shared.failure(instruction, "a call went through a pointer that is no function");
+        let if_bad = self.int(types::I32, if_bad.0.into());
+        self.call_runtime(runtime::call_pointer as *const u8, &[pointer, frame, if_bad]);
         self.take_results(call)
     }
 
@@ -211,6 +213,6 @@ impl Emitter<'_> {
     }
 
     pub(super) fn fail(&mut self, instruction: &Instruction, what: &str) -> Lowered {
-        self.stop(self.shared.failure(format!("{}: {what}", self.shared.place(instruction))))
+        self.stop(self.shared.failure(instruction, what))
     }
 }

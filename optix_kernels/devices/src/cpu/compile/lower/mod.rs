@@ -17,7 +17,7 @@ mod warp;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder, InstructionData, Opcode, Value, types};
-use hotpixel_ptx::{Instruction, Parameter, RegId, Type};
+use hotpixel_ptx::{Function, Instruction, Parameter, RegId, Space, Type};
 use rustc_hash::FxHashMap;
 
 pub use self::calls::preserving_shim;
@@ -53,13 +53,7 @@ struct Emitter<'a> {
 
 pub fn run(shared: &Shared, reached: &Reached) -> Result<ir::Function> {
     let function = reached.function;
-    let refuse = |instruction: &Instruction| {
-        let what = instruction.callee().unwrap_or(&instruction.mnemonic);
-        Error::Compile(format!(
-            "{}: `{what}` cannot run on the CPU; use --backend optix",
-            shared.place(instruction)
-        ))
-    };
+    let refuse = |instruction: &Instruction| refusal(shared, function, instruction);
     let mut blocks = flow::run(function.body.as_deref().unwrap_or_default()).map_err(refuse)?;
     let is_needed = prune::run(function, &mut blocks);
     let ssa = ssa::run(function, &blocks);
@@ -80,6 +74,20 @@ pub fn run(shared: &Shared, reached: &Reached) -> Result<ir::Function> {
     };
     emitter.blocks(&blocks, &ssa).map_err(refuse)?;
     Ok(output)
+}
+
+fn refusal(shared: &Shared, function: &Function, instruction: &Instruction) -> Error {
+    let variables = shared.module.variables().chain(function.variables());
+    let mut in_shared_memory = variables.filter(|variable| variable.space == Space::Shared);
+    let is_named = |name: &str| instruction.sources().iter().any(|operand| operand.symbol() == Some(name));
+    let cause = if instruction.space() == Some(Space::Shared) || in_shared_memory.any(|it| is_named(&it.name))
+    {
+        "an OptiX program cannot use __shared__ memory".to_owned()
+    } else {
+        let what = instruction.callee().unwrap_or(&instruction.mnemonic);
+        format!("`{what}` cannot run on the CPU; use --backend optix")
+    };
+    Error::Compile(format!("{}: {cause}", shared.place(instruction)))
 }
 
 impl<'a> Emitter<'a> {
