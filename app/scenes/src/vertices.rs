@@ -1,6 +1,7 @@
 //! Vertices as OBJ and PLY give them, and their way into the scene.
 
 use glam::{DAffine3, DVec3, Vec2, Vec3};
+use hotpixel_overlays::linear_from_srgb;
 use hotpixel_tracer::scene::{Accessor, AccessorId, Material, MaterialId, Mesh};
 
 use crate::builder::Builder;
@@ -45,7 +46,9 @@ impl Vertices {
             uv.y = 1.0 - uv.y;
         }
         for color in colors.iter_mut().flatten() {
-            *color = color.map(linear_from_srgb);
+            // A value that is not finite is a fault of the file's, and stays one.
+            *color = color
+                .map(|value| if value.is_finite() { linear_from_srgb(value.clamp(0.0, 1.0)) } else { value });
         }
 
         let label = |role: &str| format!("mesh {name}, {role}");
@@ -75,12 +78,4 @@ impl Vertices {
 pub fn plain_material(has_colors: bool) -> Material {
     let base_color = Vec3::splat(if has_colors { 1.0 } else { PLAIN_GREY }).extend(1.0);
     Material { base_color, metallic: 0.0, roughness: 0.6, double_sided: true, ..Material::default() }
-}
-
-fn linear_from_srgb(value: f32) -> f32 {
-    match value {
-        _ if !value.is_finite() => value,
-        ..=0.04045 => value.max(0.0) / 12.92,
-        _ => ((value.min(1.0) + 0.055) / 1.055).powf(2.4),
-    }
 }

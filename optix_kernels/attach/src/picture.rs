@@ -71,8 +71,7 @@ impl Format {
     fn linear(self, pixel: &[u8]) -> [f32; 3] {
         let [red, green, blue, alpha] = self.components(pixel);
         [red, green, blue].map(|value| match self.shape().0 {
-            1 if value <= 0.04045 => value / 12.92,
-            1 => ((value + 0.055) / 1.055).powf(2.4),
+            1 => hotpixel_overlays::linear_from_srgb(value),
             _ => value / alpha.max(1.0),
         })
     }

@@ -58,12 +58,28 @@ impl std::ops::Index<LocationId> for Locations {
 pub fn demangle(name: &str) -> String {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
-    match symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok()) {
-        // NVVM puts static functions into a namespace named after the file.
-        Some(plain) if plain.starts_with("_INTERNAL_") => {
-            plain.split_once("::").map_or(plain.as_str(), |(_, inner)| inner).to_owned()
-        }
-        Some(plain) => plain,
-        None => name.to_owned(),
+    let Some(plain) = symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok()) else {
+        return name.to_owned();
+    };
+    // NVVM puts static functions into a namespace named after the file.
+    let inner = plain
+        .split_once("::")
+        .filter(|_| plain.starts_with("_INTERNAL_"))
+        .map_or(&*plain, |(_, inner)| inner);
+    match inner.split_once("::{lambda") {
+        Some((around, _)) => format!("{}::lambda", around.rsplit_once('(').map_or(around, |(name, _)| name)),
+        None => inner.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::demangle;
+
+    #[test]
+    fn names_are_as_short_as_their_authors_wrote_them() {
+        assert_eq!(demangle("_Z5shadeRK3HitR7Surface"), "shade");
+        assert_eq!(demangle("_ZZ5shadeRK3HitR7SurfaceENKUlfE_clEf"), "shade::lambda");
+        assert_eq!(demangle("__raygen__path"), "__raygen__path");
     }
 }

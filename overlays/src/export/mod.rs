@@ -34,7 +34,8 @@ pub fn shell_line(arguments: &[String]) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./,:+".contains(c);
     let quote = |argument: &String| match argument {
         plain if !plain.is_empty() && plain.chars().all(is_plain) => plain.clone(),
-        other => format!("'{}'", printable(other).replace('\'', r"'\''")),
+        shown if printable(shown) == *shown => format!("'{}'", shown.replace('\'', r"'\''")),
+        other => format!("$'{}'", other.as_bytes().escape_ascii()),
     };
     arguments.iter().map(quote).collect::<Vec<_>>().join(" ")
 }

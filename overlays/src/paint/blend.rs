@@ -53,6 +53,10 @@ impl Backdrop {
     }
 }
 
+pub fn linear_from_srgb(value: f32) -> f32 {
+    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+}
+
 /// The sRGB encoding of 16-bit linear values.
 static SRGB: LazyLock<Vec<f32>> = LazyLock::new(|| {
     let encode = |x: f32| if x <= 0.003_130_8 { 12.92 * x } else { 1.055 * x.powf(1.0 / 2.4) - 0.055 };

@@ -15,7 +15,7 @@ mod plane;
 mod scale;
 
 pub(crate) use blend::Layers;
-pub use blend::{BLEND_WGSL, Backdrop, composite};
+pub use blend::{BLEND_WGSL, Backdrop, composite, linear_from_srgb};
 pub use overlay::{Overlay, View};
 pub use palette::{Hatch, Legend};
 pub use plane::Plane;

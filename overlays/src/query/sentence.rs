@@ -31,7 +31,10 @@ impl Capture {
         match evidence.observed {
             Observed::Computed { result, operands, inf_site } => {
                 let made = computed(site, result, &operands[..usize::from(site.operands).min(3)]);
-                match inf_site.and_then(|index| self.findings.sites.get(index as usize)) {
+                // An Inf that a maths function makes on its way to a NaN is none of the user's.
+                let is_same_call = |origin: &Site| !site.subject.is_empty() && origin.stack == site.stack;
+                let origin = inf_site.and_then(|index| self.findings.sites.get(index as usize));
+                match origin.filter(|origin| !is_same_call(origin)) {
                     Some(origin) => format!("{made}; the inf came from {}", origin_of_inf(origin)),
                     None => made,
                 }
@@ -81,6 +84,7 @@ fn origin_of_inf(site: &Site) -> String {
 }
 
 fn computed(site: &Site, result: f64, operands: &[f64]) -> String {
+    let has_finite_operands = operands.iter().all(|operand| operand.is_finite());
     let operands: Vec<_> = operands.iter().map(|&operand| number(operand)).collect();
     let shown = number(result);
     let cause =
@@ -96,12 +100,18 @@ fn computed(site: &Site, result: f64, operands: &[f64]) -> String {
         ("constant", _) if site.subject.is_empty() => {
             return format!("this line gives a constant {shown}, as maths functions do outside their domain");
         }
-        ("constant", _) => return format!("{} {cause}, and gave {shown}", site.subject),
         (operation, []) => format!("the result of {operation}"),
         (operation, operands) => format!("{operation}({})", operands.join(", ")),
     };
     match site.subject.as_str() {
+        // Of the sums and products on one line, only the last is tested.
+        "" if result.is_infinite() && !has_finite_operands => {
+            format!("a run of sums and products overflowed to {shown}; its last step was {expression}")
+        }
         "" => format!("{expression} is {shown}"),
+        function if site.operation == "constant" || !has_finite_operands => {
+            format!("{function} {cause}, and gave {shown}")
+        }
         function => format!("{function} {cause} (inside it, {expression} is {shown})"),
     }
 }

@@ -53,6 +53,7 @@ fn users_text_cannot_drive_the_terminal() {
 fn commands_are_quoted_for_the_shell() {
     let arguments = ["a.glb", "3,3", "my car", "it's", "$HOME", ""].map(String::from);
     assert_eq!(shell_line(&arguments), r"a.glb 3,3 'my car' 'it'\''s' '$HOME' ''");
+    assert_eq!(shell_line(&["it's\u{1b}[2J\n".into()]), r"$'it\'s\x1b[2J\n'");
 }
 
 #[test]

@@ -52,6 +52,24 @@ fn values_from_inside_a_maths_function_do_not_pass_for_the_users() {
 }
 
 #[test]
+fn an_inf_on_the_way_is_not_taken_for_a_cause() {
+    let made =
+        |result, inf_site| Observed::Computed { result, operands: [f64::INFINITY, 0.0, 0.0], inf_site };
+    assert_eq!(
+        sentence(
+            Site { subject: "a maths function".into(), ..site("mul", 2, 9) },
+            None,
+            made(f64::NAN, Some(1))
+        ),
+        "a maths function got an argument outside its domain, and gave NaN"
+    );
+    assert_eq!(
+        sentence(site("add", 2, 1), None, made(f64::INFINITY, None)),
+        "a run of sums and products overflowed to inf; its last step was inf + 0"
+    );
+}
+
+#[test]
 fn an_overrun_gives_index_and_length() {
     let normals = || allocation("mesh Wheel, NORMAL", Some(12));
     assert_eq!(

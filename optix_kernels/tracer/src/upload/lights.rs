@@ -7,12 +7,12 @@
 use std::collections::BTreeSet;
 
 use glam::{Vec2, Vec3};
+use hotpixel_overlays::linear_from_srgb;
 use rayon::prelude::*;
 
 use super::alias::Distribution;
 use super::geometry::transform_point;
 use super::layout::{self, Emitter, NONE, Object, PunctualLight};
-use super::materials::linear_from_srgb;
 use super::{DeviceScene, Space, Store};
 use crate::Result;
 use crate::scene::{Alpha, Light, LightShape, Scene, Texture, Wrap};

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use hotpixel_overlays::linear_from_srgb;
 use rayon::prelude::*;
 
 use super::layout::{self, NONE, Params};
@@ -149,8 +150,4 @@ fn encode(texels: &[[u8; 4]], reading: Reading) -> Vec<u32> {
         x | y << 10 | z << 20
     };
     texels.par_iter().map(pack).collect()
-}
-
-pub fn linear_from_srgb(value: f32) -> f32 {
-    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
 }
