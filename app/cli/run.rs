@@ -115,7 +115,9 @@ impl RunArguments {
         };
         let (mut interrupted, mut was_asked, mut picture) = (None, false, 0);
         let status = loop {
-            if let Some(status) = application.try_wait()? {
+            let ending = application.try_wait()?;
+            application.take_news().iter().for_each(|news| outcome::note(news));
+            if let Some(status) = ending {
                 break status;
             }
             let waited =

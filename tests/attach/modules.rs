@@ -78,6 +78,17 @@ fn with_no_line_table_faults_name_the_ptx() {
 }
 
 #[test]
+fn a_module_that_will_compile_for_long_is_announced() {
+    let application = application(|case| {
+        let copies = "mov.b32 %r, 0;\n".repeat(case.parse().unwrap());
+        let module = format!("{ROOTS}\n.visible .entry __miss__long() {{ .reg .b32 %r;\n{copies} ret; }}");
+        drop(Renderer::with(87, "ModuleCreate", module.as_bytes()));
+    });
+    application.run("50000", &[]).assert_says("fewer --checks compile sooner");
+    assert!(!application.run("50", &[]).stderr.contains("compile sooner"));
+}
+
+#[test]
 fn plain_kernels_are_named_and_trip_nothing() {
     let application = application(|_| {
         Renderer::new().render(input_with_negatives(&[]));

@@ -69,6 +69,11 @@ impl Application {
         Ok(self.child.kill()?)
     }
 
+    /// What the user should hear now, such as why the application seems to hang. Each is given once.
+    pub fn take_news(&self) -> Vec<String> {
+        std::mem::take(&mut self.ledger.lock().news)
+    }
+
     /// Grows whenever a snapshot would show something new.
     pub fn revision(&self) -> u64 {
         self.ledger.lock().revision

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use hotpixel_instrument::{Checks, Options, Recorder};
-use hotpixel_overlays::Unchecked;
+use hotpixel_overlays::{Unchecked, counted};
 use hotpixel_replay::Replay;
 
 use crate::ledger::SharedLedger;
 
 const OPTIX_IR_MAGIC: &[u8] = &[0xed, 0x43, 0x4e, 0x7f];
+/// A checked module of so many lines compiles for long enough to be taken for a hang.
+const MANY_LINES: u64 = 50_000;
 const REPORT_IT: &str =
     "this is a defect of hotpixel: please report it, with the files that --keep-ptx DIR saves";
 
@@ -46,6 +48,14 @@ pub fn rewrite(
     let options = Options { module_name: &name, checks, whole_pipeline: false, screened: Checks::NONE };
     let instrumented = recorder.instrument(module, &options).map_err(|error| failure(number, &error))?;
     keep(&format!("module-{number}.checked.ptx"), &instrumented.ptx, ledger);
+    let lines = instrumented.ptx.lines().count() as u64;
+    if lines >= MANY_LINES {
+        ledger.lock().news.push(format!(
+            "{name} has {} with the checks, so OptiX may take minutes or longer to compile it, unless it is in \
+             OptiX's cache; fewer --checks compile sooner",
+            counted(lines, "line")
+        ));
+    }
     if !instrumented.has_line_table {
         ledger.lock().without_line_table.push(name);
     }

@@ -54,6 +54,8 @@ pub struct Ledger {
     trace: Option<(Arc<Trace>, bool)>,
     call_faults: Vec<Fault>,
     notices: Vec<String>,
+    /// What cannot wait for the end of the run, and is of no interest after it.
+    pub news: Vec<String>,
     unchecked: Vec<Unchecked>,
     pub without_line_table: Vec<String>,
     pub modules: u64,
