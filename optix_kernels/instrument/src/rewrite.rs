@@ -34,6 +34,7 @@ pub fn rewrite(
         prepare::fold_calls::run(function, &mut shapes);
         let scopes = debug_info.functions.get(&function.name).map_or(&[][..], Vec::as_slice);
         prepare::split_frames::run(function, scopes);
+        prepare::match_widths::run(function);
     }
     prepare::inline_calls::run(&mut module, &shapes, &mut lines);
     link::remove_unused(&mut module, options.whole_pipeline);

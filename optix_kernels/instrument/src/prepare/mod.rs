@@ -7,6 +7,7 @@ pub mod attribute_lines;
 pub mod expand_guards;
 pub mod fold_calls;
 pub mod inline_calls;
+pub mod match_widths;
 pub mod merge_blocks;
 pub mod promote_slots;
 pub mod split_frames;

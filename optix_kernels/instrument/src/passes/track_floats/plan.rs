@@ -3,7 +3,7 @@
 use hotpixel_ptx::{Function, Instruction, Operand, Parameter, RegId, Statement, Type};
 
 use super::graph::Edges;
-use super::rules::{Effect, Place, Rule, departures};
+use super::rules::{Effect, Place, Rule, departures, moves_floats};
 use crate::analysis::Definitions;
 use crate::passes::rewriter::{ends_block, original, starts_block};
 use crate::sites::Lines;
@@ -32,7 +32,8 @@ impl Plan {
         let count = function.registers.len();
         let mut float_type: Vec<_> =
             function.registers.iter().map(|register| Some(register.ty).filter(|ty| ty.is_float())).collect();
-        let (mut flows, mut copies, mut same_type) = (Edges::default(), Edges::default(), Edges::default());
+        // Each kind of edge is a part of the one before.
+        let [mut flows, mut moves, mut copies, mut same_type] = [(); 4].map(|()| Edges::default());
         let [mut suspect, mut wanted, mut matters] = [(); 3].map(|()| vec![false; count]);
         let mut arrivals: Vec<(RegId, Place)> =
             registers(&function.parameters).map(|r| (r, Place::Passed)).collect();
@@ -52,8 +53,10 @@ impl Plan {
                         definitions.constant(input).is_some_and(|c| non_finite(c, size).is_some());
                     let Some(input) = input.register() else { continue };
                     flows.add(input, result);
-                    let repacks = instruction.opcode() == "mov";
-                    if rule.copies() || repacks {
+                    if rule.copies() || moves_floats(instruction, definitions) {
+                        moves.add(input, result);
+                    }
+                    if rule.copies() || instruction.opcode() == "mov" {
                         copies.add(input, result);
                     }
                     if rule.copies() && function[input].ty.size_bytes() == size {
@@ -79,9 +82,9 @@ impl Plan {
 
         same_type.both_ways().spread(&mut float_type);
         let mut used_as_float: Vec<bool> = float_type.iter().map(Option::is_some).collect();
-        let mut copied_from = copies.reversed();
-        copied_from.spread(&mut used_as_float);
-        copied_from.spread(&mut matters);
+        copies.reversed().spread(&mut used_as_float);
+        matters.iter_mut().zip(&used_as_float).for_each(|(matters, is_float)| *matters |= is_float);
+        moves.reversed().spread(&mut matters);
         for (register, from) in arrivals {
             // Bits that are only copied can still be a NaN that this thread made and put on its stack.
             let may_carry_tag =

@@ -92,6 +92,13 @@ impl<'a> Rule<'a> {
             {
                 Self::Bits(sources)
             }
+            ("cvt" | "shl" | "shr" | "bfi", _) if moves_floats(instruction, definitions) => {
+                Self::Bits(sources)
+            }
+            // `hypotf` orders floats by their bits.
+            ("min" | "max", _) if matches!(instruction.ty(), Some(Type::S32 | Type::U32)) => {
+                Self::Bits(sources)
+            }
             ("shfl", [value, ..]) => Self::Shuffle(value),
             ("ld" | "ldu", _) => match instruction.access() {
                 Some(access) => Self::Arrive { results: access.values, from: Place::Memory(access) },
@@ -152,6 +159,31 @@ impl<'a> Rule<'a> {
     /// Whether the result has the very bits of an input.
     pub fn copies(self) -> bool {
         matches!(self, Self::Copy(_) | Self::Select { .. } | Self::Shuffle(_))
+    }
+}
+
+/// Whether this is how a compiler treats floats as integers: it packs two into a 64-bit word, takes one out, or
+/// changes only a sign.
+pub fn moves_floats(instruction: &Instruction, definitions: &Definitions) -> bool {
+    const SIGN: u32 = 1 << 31;
+    let is =
+        |operand: &Operand, wanted: u32| definitions.integer(operand).is_some_and(|it| it as u32 == wanted);
+    let comes_from = |operand: &Operand, opcode: &str, wanted: u32| {
+        let source = definitions.source(operand).filter(|source| source.opcode() == opcode);
+        source.is_some_and(|source| source.sources().iter().any(|operand| is(operand, wanted)))
+    };
+    match (instruction.mnemonic.as_str(), instruction.sources()) {
+        ("cvt.u32.u64" | "cvt.u64.u32", _) => true,
+        ("shl.b64" | "shr.u64", [_, bits]) | ("bfi.b64", [_, _, _, bits]) => is(bits, 32),
+        ("and.b64", [_, mask]) => is(mask, 0) || is(mask, u32::MAX),
+        ("or.b64", halves) => {
+            halves.iter().any(|half| comes_from(half, "shl", 32) || comes_from(half, "and", 0))
+        }
+        ("and.b32", [_, mask]) => is(mask, !SIGN),
+        ("or.b32" | "xor.b32", parts) => {
+            parts.iter().any(|part| is(part, SIGN) || comes_from(part, "and", SIGN))
+        }
+        _ => instruction.opcode() == "mov",
     }
 }
 

@@ -11,7 +11,7 @@ extern "C" __global__ void __closesthit__main() {
     Path& path = payload<Path>();
     float x = launch_index();
     path.distance = sqrtf(x - 6.0f);
-    path.colour.y = sqrtf(x - 2.0f);    // nan 2 in copied_from_the_payload computed_from_the_payload
+    path.colour.y = sqrtf(x - 2.0f);    // nan 2 in copied_from_the_payload computed_from_the_payload sign_changed_in_the_payload length_of_the_payload
     path.density = 1.0f / (x - 4.0f);   // inf 1 in infinite_density
     path.seed = 0xffd00001 + launch_index();
     path.done = -1;
@@ -33,6 +33,18 @@ CASE(computed_from_the_payload) {
     Path path = {};
     trace(&path, 1.0f);
     params.output[i] = path.colour.y * 0.5f + fmaxf(path.distance, 0.0f);
+}
+
+CASE(sign_changed_in_the_payload) {
+    Path path = {};
+    trace(&path, 1.0f);
+    params.output[i] = copysignf(path.colour.y, x - 3.0f);
+}
+
+CASE(length_of_the_payload) {
+    Path path = {};
+    trace(&path, 1.0f);
+    params.output[i] = hypotf(path.colour.y, 1.0f);
 }
 
 CASE(infinite_density) {
