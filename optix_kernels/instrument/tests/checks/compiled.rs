@@ -8,13 +8,13 @@ use crate::harness::{Case, Outcome, open};
 
 const FILES: [&str; 3] =
     [include_str!("cases/maths.cu"), include_str!("cases/payloads.cu"), include_str!("cases/pointers.cu")];
-const BUILDS: [&[&str]; 3] = [&["-lineinfo"], &["-lineinfo", "--use_fast_math"], &["-G"]];
+pub const BUILDS: [&[&str]; 3] = [&["-lineinfo"], &["-lineinfo", "--use_fast_math"], &["-G"]];
 
 /// Kind, line and pixels.
 type Faults = Vec<(String, u32, u64)>;
 
 /// The prelude is named like a library header, so that its lines stand for their callers'.
-fn compile(source: &str, options: &[&str]) -> String {
+pub fn compile(source: &str, options: &[&str]) -> String {
     let prelude = format!(
         "#line 1 \"hotpixel_prelude.cuh\"\n{}#line 1 \"case.cu\"\n",
         include_str!("cases/prelude.cuh")

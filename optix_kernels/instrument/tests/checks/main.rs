@@ -8,4 +8,5 @@ mod memory;
 mod mutations;
 mod programs;
 mod recording;
+mod routes;
 mod snapshots;

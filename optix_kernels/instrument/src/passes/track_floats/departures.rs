@@ -1,8 +1,8 @@
 //! Reading the tags of values that leave the function's registers.
 //!
-//! If they go to global memory, a surface, a ray or a marker, they escape. If they go to the stack, a payload or
-//! a call, the runtime keeps their tags for their arrival. Either way a NaN is replaced by its tag, so that it
-//! names its site wherever it is loaded again.
+//! If they go to global memory, a surface, a ray or a marker, they escape. If they go to the stack, a payload,
+//! a call or half of a wide integer, the runtime keeps their tags for their arrival. Either way a NaN is replaced by
+//! its tag, so that it names its site wherever it is loaded again.
 
 use hotpixel_ptx::{Instruction, Operand, RegId, Space, Type, op};
 use rustc_hash::FxHashMap;
@@ -25,6 +25,10 @@ impl Tracker<'_, '_, '_, '_> {
     /// Emits the tests that belong before the instruction, and returns it with the operands that it is to use.
     pub(super) fn depart(&mut self, instruction: &Instruction) -> Instruction {
         let mut replaced: FxHashMap<RegId, RegId> = FxHashMap::default();
+        let packed = self.plan.packed_floats(instruction, self.rewriter.function, self.definitions);
+        if !packed.is_empty() {
+            self.leave(instruction, &Departure { values: &packed, to: Place::Passed }, &mut replaced);
+        }
         for departure in departures(instruction, self.definitions).into_iter().flatten() {
             self.leave(instruction, &departure, &mut replaced);
             let memories = self.clamps.stored_memories(instruction, self.definitions);

@@ -14,10 +14,6 @@ impl Edges {
         Self(self.0.iter().map(|&(from, to)| (to, from)).collect())
     }
 
-    pub fn both_ways(&self) -> Self {
-        Self([self.reversed().0, self.0.clone()].concat())
-    }
-
     /// Gives each register with no value that of one with an edge to it, until none is left.
     pub fn spread<T: Copy + Default + PartialEq>(&mut self, values: &mut [T]) {
         self.0.sort_unstable();

@@ -32,7 +32,7 @@ impl Plan {
         let count = function.registers.len();
         let mut float_type: Vec<_> =
             function.registers.iter().map(|register| Some(register.ty).filter(|ty| ty.is_float())).collect();
-        // Each kind of edge is a part of the one before.
+        // Copies are among the moves, and moves among the flows. A float with a new sign is still a float.
         let [mut flows, mut moves, mut copies, mut same_type] = [(); 4].map(|()| Edges::default());
         let [mut suspect, mut wanted, mut matters] = [(); 3].map(|()| vec![false; count]);
         let mut arrivals: Vec<(RegId, Place)> =
@@ -55,12 +55,16 @@ impl Plan {
                     flows.add(input, result);
                     if rule.copies() || moves_floats(instruction, definitions) {
                         moves.add(input, result);
+                        if matches!(instruction.mnemonic.as_str(), "and.b32" | "or.b32" | "xor.b32") {
+                            same_type.add(input, result);
+                        }
                     }
                     if rule.copies() || instruction.opcode() == "mov" {
                         copies.add(input, result);
                     }
                     if rule.copies() && function[input].ty.size_bytes() == size {
                         same_type.add(input, result);
+                        same_type.add(result, input);
                     }
                 }
                 suspect[result.index()] |= matches!(rule, Rule::Arithmetic { .. });
@@ -80,7 +84,7 @@ impl Plan {
             }
         }
 
-        same_type.both_ways().spread(&mut float_type);
+        same_type.spread(&mut float_type);
         let mut used_as_float: Vec<bool> = float_type.iter().map(Option::is_some).collect();
         copies.reversed().spread(&mut used_as_float);
         matters.iter_mut().zip(&used_as_float).for_each(|(matters, is_float)| *matters |= is_float);
@@ -99,6 +103,24 @@ impl Plan {
             Self { float_type, tracked, crosses_blocks: vec![false; count], intermediate: vec![true; count] };
         plan.find_local_uses(function, body, definitions, lines);
         plan
+    }
+
+    /// The floats that the instruction packs into a wider integer, whose other half may be anything.
+    pub fn packed_floats(
+        &self,
+        instruction: &Instruction,
+        function: &Function,
+        definitions: &Definitions,
+    ) -> Vec<Operand> {
+        let is_float = |register: RegId| self.float_type[register.index()].is_some();
+        let packs = instruction.destination().and_then(Operand::register).is_some_and(|result| {
+            self.tracked[result.index()] && !is_float(result) && function[result].ty.size_bytes() == 8
+        });
+        if !packs || !moves_floats(instruction, definitions) {
+            return Vec::new();
+        }
+        let parts = instruction.sources().iter().flat_map(Operand::elements).filter_map(Operand::register);
+        parts.filter(|&part| self.tracked[part.index()] && is_float(part)).map(Operand::from).collect()
     }
 
     fn find_local_uses(

@@ -22,8 +22,14 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
     ) {
         let results = instruction.destination().map_or(&[][..], Operand::elements);
         let is_constant = results.first().is_some_and(|result| self.definitions.constant(result).is_some());
+        // `logf(x)` hands on an Inf as `x * inf + inf`, which must not take the blame from `x`.
+        let constants_count = !matches!(rule, Rule::Arithmetic { .. })
+            || self.maths.around(instruction, &self.rewriter.outside.lines).is_none();
+        let definitions = self.definitions;
+        let counts =
+            |input: &&Operand| !is_constant && (constants_count || definitions.constant(input).is_none());
         let mut inputs: Vec<Set> =
-            rule.inputs().iter().filter(|_| !is_constant).map(|input| self.tag(input, instruction)).collect();
+            rule.inputs().iter().filter(counts).map(|input| self.tag(input, instruction)).collect();
         let is_clean = inputs.iter().all(Vec::is_empty);
         let operands: Vec<Operand> = match rule {
             Rule::Arithmetic { .. } | Rule::MinMax(_) => {

@@ -166,23 +166,21 @@ impl<'a> Rule<'a> {
 /// changes only a sign.
 pub fn moves_floats(instruction: &Instruction, definitions: &Definitions) -> bool {
     const SIGN: u32 = 1 << 31;
-    let is =
-        |operand: &Operand, wanted: u32| definitions.integer(operand).is_some_and(|it| it as u32 == wanted);
-    let comes_from = |operand: &Operand, opcode: &str, wanted: u32| {
-        let source = definitions.source(operand).filter(|source| source.opcode() == opcode);
-        source.is_some_and(|source| source.sources().iter().any(|operand| is(operand, wanted)))
+    let is_sign = |mask: &Operand| definitions.integer(mask).is_some_and(|mask| mask as u32 == SIGN);
+    let is_a_sign = |part: &Operand| {
+        let source = definitions.source(part).filter(|source| source.opcode() == "and");
+        is_sign(part) || source.is_some_and(|source| source.sources().iter().any(is_sign))
     };
     match (instruction.mnemonic.as_str(), instruction.sources()) {
-        ("cvt.u32.u64" | "cvt.u64.u32", _) => true,
-        ("shl.b64" | "shr.u64", [_, bits]) | ("bfi.b64", [_, _, _, bits]) => is(bits, 32),
-        ("and.b64", [_, mask]) => is(mask, 0) || is(mask, u32::MAX),
-        ("or.b64", halves) => {
-            halves.iter().any(|half| comes_from(half, "shl", 32) || comes_from(half, "and", 0))
+        ("cvt.u32.u64" | "cvt.u64.u32" | "or.b64", _) => true,
+        ("shl.b64" | "shr.u64", [_, bits]) | ("bfi.b64", [_, _, _, bits]) => {
+            definitions.integer(bits) == Some(32)
         }
-        ("and.b32", [_, mask]) => is(mask, !SIGN),
-        ("or.b32" | "xor.b32", parts) => {
-            parts.iter().any(|part| is(part, SIGN) || comes_from(part, "and", SIGN))
-        }
+        ("and.b64" | "xor.b64", [_, mask]) => definitions.integer(mask).is_some_and(|mask| {
+            [mask, mask >> 32].iter().all(|&half| [0, u32::MAX, SIGN, !SIGN].contains(&(half as u32)))
+        }),
+        ("and.b32", [_, mask]) => definitions.integer(mask).is_some_and(|mask| mask as u32 == !SIGN),
+        ("or.b32" | "xor.b32", parts) => parts.iter().any(is_a_sign),
         _ => instruction.opcode() == "mov",
     }
 }

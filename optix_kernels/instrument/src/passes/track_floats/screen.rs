@@ -6,7 +6,7 @@ use hotpixel_ptx::{Instruction, Operand, RegId, Space, Statement, Type};
 
 use super::clamps::Clamps;
 use super::plan::{NonFinite, Plan, non_finite};
-use super::rules::{Place, departures, moves_floats};
+use super::rules::{Place, departures};
 use super::values::{as_singles, magnitudes};
 use crate::Checks;
 use crate::analysis::Definitions;
@@ -50,27 +50,6 @@ pub fn run(
     }
 }
 
-/// The floats that the instruction packs into a wider integer, whose other half may be anything.
-fn packed(
-    rewriter: &Rewriter,
-    instruction: &Instruction,
-    definitions: &Definitions,
-    plan: &Plan,
-) -> Vec<(Operand, &'static str)> {
-    let is_wide_integer = |register: &RegId| {
-        plan.float_type[register.index()].is_none() && rewriter.function[*register].ty.size_bytes() == 8
-    };
-    let result = instruction.destination().and_then(Operand::register).filter(is_wide_integer);
-    if !result.is_some_and(|result| plan.tracked[result.index()] && moves_floats(instruction, definitions)) {
-        return Vec::new();
-    }
-    let parts = instruction.sources().iter().flat_map(Operand::elements).filter_map(Operand::register);
-    parts
-        .filter(|part| plan.tracked[part.index()] && plan.float_type[part.index()].is_some())
-        .map(|part| (part.into(), NAN_OR_INF))
-        .collect()
-}
-
 /// The values to look at before the instruction.
 fn leaving(
     rewriter: &Rewriter,
@@ -78,16 +57,18 @@ fn leaving(
     definitions: &Definitions,
     plan: &Plan,
 ) -> Vec<(Operand, &'static str)> {
-    let mut values = packed(rewriter, instruction, definitions, plan);
+    let packed = plan.packed_floats(instruction, rewriter.function, definitions);
+    let mut values: Vec<_> = packed.into_iter().map(|float| (float, NAN_OR_INF)).collect();
     for departure in departures(instruction, definitions).into_iter().flatten() {
         // The full body, when it takes over, finds the stack without tags, so nothing there may need one.
         let to_stack = matches!(departure.to, Place::Memory(access) if access.space != Some(Space::Param));
         if departure.to.is_private() && !(to_stack && rewriter.is_optimistic()) {
             continue;
         }
-        let is_handover = matches!(departure.to, Place::Handover);
+        // Integers are copied about the stack too often to doubt each that looks like a NaN.
         let is_suspect = |register: RegId| {
-            plan.tracked[register.index()] && (is_handover || plan.float_type[register.index()].is_some())
+            plan.tracked[register.index()]
+                && (!departure.to.is_private() || plan.float_type[register.index()].is_some())
         };
         for (index, value) in departure.values.iter().enumerate() {
             let matters = match definitions.constant(value) {
