@@ -1,75 +1,14 @@
 // The ways that a float takes from where it is made to where it is stored. Each `ROUTE` keeps a NaN a NaN, an Inf
-// an Inf, and a small number a small number. Each `SINK` lets it escape. routes.rs strings them together.
+// an Inf, and a small number a small number. Each `SINK` lets it escape.
 
 #define ROUTE inline __device__ float
 #define SINK inline __device__ void
-
-using u32 = unsigned;
-using u64 = unsigned long long;
-
-// Zero and one, but the compiler cannot tell.
-#define ZERO int(params.input[0])
-#define ONE int(params.input[1])
-
-#define TWICE(text) text text
-#define TIMES_8(text) TWICE(TWICE(TWICE(text)))
-
-// Too large for hotpixel to inline where it is called twice.
-template <class T>
-__device__ __noinline__ T far_away(T value, int skipped) {
-    if (skipped) asm volatile(TIMES_8(TIMES_8(TIMES_8(TWICE(TWICE("add.u32 %0, %0, 1;"))))) : "+r"(skipped));
-    return value;
-}
-
-template <class T>
-__device__ __forceinline__ T there_and_back(T value) {
-    return far_away(far_away(value, ZERO), ZERO);
-}
-
-template <class T>
-__device__ __noinline__ void assign(T* to, const T* from) {
-    *to = *from;
-}
-
-template <class T>
-__device__ __forceinline__ T through_pointers(T value) {
-    T copy;
-    assign(&copy, &value);
-    return copy;
-}
-
-template <class T>
-__device__ __forceinline__ T through_an_array(T value) {
-    T values[3] = {};
-    values[ONE] = value;
-    return values[ZERO + 1];
-}
-
-template <class To, class From>
-__device__ __forceinline__ To bits_as(From from) {
-    To to;
-    memcpy(&to, &from, sizeof to);
-    return to;
-}
-
-struct alignas(8) Weighted {
-    float value;
-    int count;
-};
 
 struct Mixed {
     double wide;
     char flag;
     float values[3];
 };
-
-// The closest-hit program copies `from` to `to`.
-struct Relay {
-    Weighted from, to;
-};
-
-extern "C" __global__ void __closesthit__main() { payload<Relay>().to = payload<Relay>().from; }
-extern "C" __global__ void __miss__main() {}
 
 ROUTE scaled(float v, int i) { return v * 1.5f + i; }
 ROUTE divided(float v, int i) { return v / (i + 1.0f); }
