@@ -103,13 +103,20 @@ fn a_use_after_free_is_seen_though_the_driver_would_have_reused_the_address() {
 
 #[test]
 fn freed_memory_is_given_back_when_the_device_is_full() {
-    let application = application(|_| {
-        let renderer = Renderer::new();
+    let application = application(|allocator| {
+        let (renderer, bytes, mut pitch) = (Renderer::new(), 900_u64 << 20, 0_u64);
         cuda("cuMemFree_v2", &[allocate(250 << 20)]);
-        cuda("cuMemFree_v2", &[allocate(900 << 20)]);
+        let large = output(|start| match allocator {
+            "cuMemAllocPitch_v2" => cuda(allocator, &[start, &raw mut pitch as u64, bytes, 1]),
+            "cuArray3DCreate_v2" => cuda(allocator, &[start, at(&bytes)]),
+            _ => cuda(allocator, &[start, bytes]),
+        });
+        cuda("cuMemFree_v2", &[large.unwrap()]);
         renderer.render(input_with_negatives(&[]));
     });
-    application.run("", &[]).assert_clean();
+    for allocator in ["cuMemAlloc_v2", "cuMemAllocPitch_v2", "cuArray3DCreate_v2"] {
+        application.run(allocator, &[]).assert_clean();
+    }
 }
 
 #[test]

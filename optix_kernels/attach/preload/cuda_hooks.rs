@@ -66,7 +66,7 @@ hooks! {
             allocated(*start, size, "cudaMalloc");
         });
     cuMemAllocPitch_v2 3020: (start: *mut u64, pitch: *mut u64, width: u64, rows: u64, element: u32) =>
-        |original| after(original(start, pitch, width, rows, element), || {
+        |original| after(quarantine::allocate(|| original(start, pitch, width, rows, element)), || {
             quarantine::admit(*start, *pitch * rows);
             allocated_as(*start, *start, *pitch * rows, *pitch, "cudaMallocPitch");
         });
@@ -109,6 +109,14 @@ hooks! {
         |original| after(original(start, handle, flags), || imported(*start, "cudaIpcOpenMemHandle"));
     cuMemPoolImportPointer 0: (start: *mut u64, pool: u64, data: u64) =>
         |original| after(original(start, pool, data), || imported(*start, "cudaMemPoolImportPointer"));
+
+    // These give no address, but need room too.
+    cuArrayCreate_v2 3020 | cuArray3DCreate_v2 3020: (array: u64, descriptor: u64) =>
+        |original| quarantine::allocate(|| original(array, descriptor));
+    cuMipmappedArrayCreate 0: (array: u64, descriptor: u64, levels: u32) =>
+        |original| quarantine::allocate(|| original(array, descriptor, levels));
+    cuMemCreate 0: (handle: u64, size: u64, properties: u64, flags: u64) =>
+        |original| quarantine::allocate(|| original(handle, size, properties, flags));
 
     cuMemFree_v2 3020: (start: u64) => |original| {
         freed(start);

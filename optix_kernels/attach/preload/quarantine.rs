@@ -32,6 +32,11 @@ pub fn allocate_padded(size_bytes: u64, allocate: impl Fn(u64) -> Status) -> Sta
     }
 }
 
+/// Calls an allocator whose size cannot be padded.
+pub fn allocate(allocate: impl Fn() -> Status) -> Status {
+    allocate_padded(0, |_| allocate())
+}
+
 pub fn admit(start: u64, size_bytes: u64) {
     lock(&LIVE).insert(start, size_bytes);
 }

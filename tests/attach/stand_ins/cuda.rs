@@ -83,6 +83,8 @@ functions! {
     cuMemHostAlloc(start: *mut u64, bytes: u64, _: u32) => allocate(start, bytes);
     cuMemAllocPitch_v2(start: *mut u64, pitch: *mut u64, width: u64, rows: u64, _: u32) =>
         give(pitch, width.next_multiple_of(512)) + allocate(start, *pitch * rows);
+    // A descriptor begins with a width, taken for the whole size.
+    cuArray3DCreate_v2(array: *mut u64, descriptor: *const u64) => allocate(array, *descriptor);
     cuMemFree_v2(start: u64) => free(start);
     cuMemFreeAsync(start: u64, _: u64) => free(start);
     cuMemFreeHost(start: u64) => free(start);
