@@ -22,4 +22,4 @@ pub use export::*;
 pub use file::FORMAT_VERSION;
 pub use paint::*;
 pub use query::*;
-pub use text::{counted, grouped, number, printable, rounded};
+pub use text::{counted, file_name, grouped, number, printable, rounded};

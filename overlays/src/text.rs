@@ -52,7 +52,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// A path without its folders, of whichever system wrote it.
-pub(crate) fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or_default()
 }
 

@@ -62,7 +62,7 @@ impl Builder {
     /// Reads a file that OBJ, MTL or PLY names. It is looked for from `folder`, which is empty or ends in a slash,
     /// then from the scene's file, and last by its bare name, as exporters write their own machine's paths.
     pub fn find_reference(&mut self, folder: &str, name: &str) -> Result<Bytes, Cause> {
-        let bare = name.rsplit(['/', '\\']).next().unwrap_or(name);
+        let bare = hotpixel_overlays::file_name(name);
         let (first, others) = (format!("{folder}{name}"), [name.to_owned(), format!("{folder}{bare}")]);
         self.read_reference(&first).or_else(|cause| {
             let mut others = others.iter().filter(|&other| *other != first);

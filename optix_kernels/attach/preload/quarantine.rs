@@ -23,18 +23,20 @@ static HELD: Mutex<VecDeque<(u64, u64)>> = Mutex::new(VecDeque::new());
 /// Calls an allocator with a size at whose end nothing else can start.
 pub fn allocate_padded(size_bytes: u64, allocate: impl Fn(u64) -> Status) -> Status {
     let abuts = size_bytes != 0 && size_bytes.is_multiple_of(ALIGNMENT_BYTES);
-    match allocate(size_bytes + if abuts { 16 } else { 0 }) {
-        OUT_OF_MEMORY => {
-            release_all();
-            allocate(size_bytes)
-        }
-        status => status,
-    }
+    retry_if_full(allocate(size_bytes + if abuts { 16 } else { 0 }), || allocate(size_bytes))
 }
 
 /// Calls an allocator whose size cannot be padded.
 pub fn allocate(allocate: impl Fn() -> Status) -> Status {
-    allocate_padded(0, |_| allocate())
+    retry_if_full(allocate(), allocate)
+}
+
+fn retry_if_full(status: Status, retry: impl FnOnce() -> Status) -> Status {
+    if status != OUT_OF_MEMORY {
+        return status;
+    }
+    release_all();
+    retry()
 }
 
 pub fn admit(start: u64, size_bytes: u64) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use hotpixel_ptx::{
     Function, Item, Linkage, Location, LocationId, Locations, Module, Name, Operand, Parameter, Space,
-    Statement, op,
+    Statement, hints, op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,25 +14,25 @@ use crate::sites::Lines;
 
 const CONTROL_SYMBOL: &str = "hotpixel_control";
 
-static RUNTIME: LazyLock<Vec<Function>> = LazyLock::new(|| {
+/// Only the functions that have a body.
+static RUNTIME: LazyLock<Module> = LazyLock::new(|| {
     let module =
         hotpixel_ptx::parse(include_str!("../runtime/runtime.ptx")).expect("the runtime is valid PTX");
-    module
-        .functions()
-        .filter(|function| function.body.is_some())
-        .cloned()
-        .map(with_register_parameters)
-        .collect()
+    let defined = module.functions().filter(|function| function.body.is_some()).cloned();
+    Module { items: defined.map(with_register_parameters).map(Item::Function).collect(), ..module }
 });
+static RUNTIME_CALLS: LazyLock<CallGraph> = LazyLock::new(|| CallGraph::new(&RUNTIME));
 
 /// `hotpixel_NAME`
 pub fn runtime_function(name: &str) -> &'static Function {
-    let found = RUNTIME.iter().find(|function| function.name.strip_prefix("hotpixel_") == Some(name));
+    let found =
+        RUNTIME.functions().find(|function| function.name.strip_prefix(hints::COLD_FUNCTION) == Some(name));
     found.expect("the passes call only what the runtime has")
 }
 
 /// Prints each item as soon as it is checked. A checked function is ten times its size, so a whole module of them
 /// would not fit in the processor's caches, and a large one hardly in memory.
+#[derive(Default)]
 pub struct Linker {
     items: String,
     /// Each instruction keeps only its line in the user's code, for a device's error messages.
@@ -44,17 +44,16 @@ pub struct Linker {
 
 impl Linker {
     pub fn new(lines: &Lines) -> Self {
-        let (items, mut plain_locations, plain_location_at, called): (_, Locations, _, _) =
-            Default::default();
-        plain_locations.files.clone_from(&lines.locations.files);
-        Self { items, plain_locations, plain_location_at, called }
+        let mut linker = Self::default();
+        linker.plain_locations.files.clone_from(&lines.locations.files);
+        linker
     }
 
     pub fn add(&mut self, mut item: Item, lines: &Lines) {
         if let Item::Function(function) = &mut item {
             for instruction in function.instructions_mut() {
                 instruction.location = lines.user_location(instruction.location).map(|at| self.plain(at));
-                self.called.extend(instruction.callee().and_then(position_in_runtime));
+                self.called.extend(instruction.callee().and_then(|name| RUNTIME_CALLS.position.get(name)));
             }
         }
         item.print(&self.plain_locations, &mut self.items);
@@ -81,15 +80,12 @@ impl Linker {
 }
 
 /// These functions and those that they call, with the control block's address filled in.
-fn called_runtime(mut called: FxHashSet<usize>, control_address: u64) -> Vec<Function> {
-    let mut pending = Vec::from_iter(called.iter().copied());
-    while let Some(position) = pending.pop() {
-        let callees = RUNTIME[position].instructions().filter_map(|call| position_in_runtime(call.callee()?));
-        pending.extend(callees.filter(|&callee| called.insert(callee)));
-    }
-    let mut runtime: Vec<Function> = (0..RUNTIME.len())
-        .filter(|position| called.contains(position))
-        .map(|at| RUNTIME[at].clone())
+fn called_runtime(called: FxHashSet<usize>, control_address: u64) -> Vec<Function> {
+    let needed = RUNTIME_CALLS.postorder(called);
+    let numbered = RUNTIME.functions().enumerate();
+    let mut runtime: Vec<Function> = numbered
+        .filter(|(position, _)| needed.contains(position))
+        .map(|(_, function)| function.clone())
         .collect();
     for instruction in runtime.iter_mut().flat_map(Function::instructions_mut) {
         if instruction.operands.last().and_then(Operand::symbol) == Some(CONTROL_SYMBOL) {
@@ -97,10 +93,6 @@ fn called_runtime(mut called: FxHashSet<usize>, control_address: u64) -> Vec<Fun
         }
     }
     runtime
-}
-
-fn position_in_runtime(name: &str) -> Option<usize> {
-    RUNTIME.iter().position(|function| function.name == name)
 }
 
 /// Removes the functions that nothing can call. Other modules can call a visible one, if there are others.

@@ -15,12 +15,13 @@
 //! application's memory.
 
 use compact_str::format_compact;
+use hotpixel_ptx::hints::COLD_LABEL;
 use hotpixel_ptx::{AccessKind, Flow, Instruction, Name, Operand, RegId, Space, Statement, Type, at, op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::guard_memory::{Origin, Origins};
 use super::record_asserts::is_fatal;
-use super::rewriter::{COLD, Rewriter};
+use super::rewriter::Rewriter;
 use crate::analysis::Definitions;
 use crate::intrinsics::Trace;
 use crate::record::layout::{control, thread};
@@ -30,7 +31,7 @@ pub const HANDOVER: &str = "marker.handover";
 const FULL: &str = "$hp_full";
 
 pub fn restart_label() -> Name {
-    format_compact!("{COLD}_restart")
+    format_compact!("{COLD_LABEL}_restart")
 }
 
 #[derive(PartialEq)]

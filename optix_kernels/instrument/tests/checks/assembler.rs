@@ -2,15 +2,14 @@
 
 use std::process::Command;
 
-use hotpixel_ptx::{Function, Item, Linkage, Module, Operand, Parameter, Statement, Type};
+use hotpixel_ptx::{Function, Item, Linkage, Module, Operand, Parameter, Type};
 
 use crate::harness::OPTIONS;
 use crate::snapshots::instrument;
 
 /// Only OptiX knows its intrinsics, so each is declared as it is first called, but with one result at most.
 fn declare_intrinsics(module: &mut Module) {
-    let statements = module.functions_mut().flat_map(|function| function.body.iter_mut().flatten());
-    for instruction in statements.filter_map(Statement::instruction_mut) {
+    for instruction in module.functions_mut().flat_map(Function::instructions_mut) {
         if let Some(Operand::List(results)) = instruction.operands.first_mut() {
             results.truncate(1);
         }

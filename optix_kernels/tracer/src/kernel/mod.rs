@@ -150,7 +150,7 @@ fn compile_with_headers(
 fn relocate(line: &str, is_ours: impl Fn(&str) -> bool) -> String {
     let directive = line.split_once('"').filter(|(start, _)| start.trim_start().starts_with(".file"));
     let named = directive
-        .and_then(|(start, rest)| Some((start, rest.rsplit_once('"')?.0.rsplit(['/', '\\']).next()?)));
+        .and_then(|(start, rest)| Some((start, hotpixel_overlays::file_name(rest.rsplit_once('"')?.0))));
     match named {
         Some((start, name)) if is_ours(name) => format!("{start}\"{FOLDER}/{name}\""),
         _ => line.to_owned(),

@@ -9,9 +9,10 @@
 //! ```
 
 use compact_str::format_compact;
-use hotpixel_ptx::{RegId, Statement, Type, at, hints, op};
+use hotpixel_ptx::hints::{COLD_LABEL, RARE_PREDICATE};
+use hotpixel_ptx::{RegId, Statement, Type, at, op};
 
-use super::{COLD, Rewriter};
+use super::Rewriter;
 use crate::Checks;
 use crate::passes::optimistic::restart_label;
 use crate::record::layout::control;
@@ -69,8 +70,7 @@ impl Rewriter<'_, '_> {
 
     /// Tells a device that predicts branches to use one for this predicate, which a pass has made.
     fn name_rare(&mut self, predicate: RegId) {
-        self.function.registers[predicate.index()].name =
-            format_compact!("{}{}", hints::RARE_PREDICATE, predicate.0);
+        self.function.registers[predicate.index()].name = format_compact!("{RARE_PREDICATE}{}", predicate.0);
     }
 
     pub fn give_up_if_in_doubt(&mut self) {
@@ -82,7 +82,7 @@ impl Rewriter<'_, '_> {
         if self.optimistic {
             return self.push(op!("bra", &restart_label()).when(when));
         }
-        let label = format_compact!("{COLD}_give_up{}", kinds.map_or(0, Checks::bits));
+        let label = format_compact!("{COLD_LABEL}_give_up{}", kinds.map_or(0, Checks::bits));
         self.push(op!("bra", &label).when(when));
         let label = Statement::Label(label);
         if !self.detours.contains(&label) {

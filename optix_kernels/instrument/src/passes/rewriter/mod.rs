@@ -8,8 +8,9 @@ mod frame;
 
 use compact_str::format_compact;
 use hotpixel_overlays::Site;
+use hotpixel_ptx::hints::COLD_LABEL;
 use hotpixel_ptx::{
-    Function, Instruction, Name, Operand, Parameter, RegId, Space, Statement, Type, Variable, at, hints, op,
+    Function, Instruction, Name, Operand, Parameter, RegId, Space, Statement, Type, Variable, at, op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -79,7 +80,6 @@ pub struct Rewriter<'a, 's> {
 #[must_use]
 pub struct Bypass(Option<Name>);
 
-pub const COLD: &str = hints::COLD_LABEL;
 const BACK: &str = "$hp_back";
 const EXIT: &str = "$hp_exit";
 const SCRATCH: &str = "hotpixel_scratch";
@@ -230,7 +230,7 @@ impl<'a, 's> Rewriter<'a, 's> {
     /// As [`Self::bypass`], for what is no check.
     pub fn branch_off(&mut self, when: RegId, write: impl FnOnce(&mut Self)) -> Bypass {
         self.detour_count += 1;
-        let [start, back] = [COLD, BACK].map(|name| format_compact!("{name}{}", self.detour_count));
+        let [start, back] = [COLD_LABEL, BACK].map(|name| format_compact!("{name}{}", self.detour_count));
         self.push(op!("bra", &start).when(when));
         let hot = std::mem::replace(&mut self.out, vec![Statement::Label(start)]);
         write(self);
@@ -328,7 +328,7 @@ pub fn starts_block(statement: &Statement) -> bool {
 pub fn ends_block(statement: &Statement) -> bool {
     statement.instruction().is_some_and(|instruction| {
         let target = instruction.operands.first().and_then(Operand::symbol).unwrap_or_default();
-        let is_check = instruction.guard.is_some() && (target.starts_with(COLD) || target == EXIT);
+        let is_check = instruction.guard.is_some() && (target.starts_with(COLD_LABEL) || target == EXIT);
         instruction.ends_block() && !is_check
     })
 }

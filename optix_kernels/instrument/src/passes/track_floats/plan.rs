@@ -32,7 +32,7 @@ impl Plan {
         let count = function.registers.len();
         let mut float_type: Vec<_> =
             function.registers.iter().map(|register| Some(register.ty).filter(|ty| ty.is_float())).collect();
-        // Copies are among the moves, and moves among the flows. A float with a new sign is still a float.
+        // Copies are among the moves, and moves among the flows.
         let [mut flows, mut moves, mut copies, mut same_type] = [(); 4].map(|()| Edges::default());
         let [mut suspect, mut wanted, mut matters] = [(); 3].map(|()| vec![false; count]);
         let mut arrivals: Vec<(RegId, Place)> =
@@ -45,6 +45,11 @@ impl Plan {
 
         for instruction in body.iter().filter_map(original) {
             let rule = Rule::of(instruction, definitions);
+            let is_move = rule.copies() || moves_floats(instruction, definitions);
+            let is_copy = rule.copies() || instruction.opcode() == "mov";
+            // A float with a new sign is still a float.
+            let sets_sign =
+                is_move && matches!(instruction.mnemonic.as_str(), "and.b32" | "or.b32" | "xor.b32");
             note_float_types(instruction, function, &mut float_type);
             instruction.for_each_written(|result| {
                 let size = function[result].ty.size_bytes();
@@ -53,14 +58,14 @@ impl Plan {
                         definitions.constant(input).is_some_and(|c| non_finite(c, size).is_some());
                     let Some(input) = input.register() else { continue };
                     flows.add(input, result);
-                    if rule.copies() || moves_floats(instruction, definitions) {
+                    if is_move {
                         moves.add(input, result);
-                        if matches!(instruction.mnemonic.as_str(), "and.b32" | "or.b32" | "xor.b32") {
-                            same_type.add(input, result);
-                        }
                     }
-                    if rule.copies() || instruction.opcode() == "mov" {
+                    if is_copy {
                         copies.add(input, result);
+                    }
+                    if sets_sign {
+                        same_type.add(input, result);
                     }
                     if rule.copies() && function[input].ty.size_bytes() == size {
                         same_type.add(input, result);

@@ -22,14 +22,8 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
     ) {
         let results = instruction.destination().map_or(&[][..], Operand::elements);
         let is_constant = results.first().is_some_and(|result| self.definitions.constant(result).is_some());
-        // `logf(x)` hands on an Inf as `x * inf + inf`, which must not take the blame from `x`.
-        let constants_count = !matches!(rule, Rule::Arithmetic { .. })
-            || self.maths.around(instruction, &self.rewriter.outside.lines).is_none();
-        let definitions = self.definitions;
-        let counts =
-            |input: &&Operand| !is_constant && (constants_count || definitions.constant(input).is_none());
-        let mut inputs: Vec<Set> =
-            rule.inputs().iter().filter(counts).map(|input| self.tag(input, instruction)).collect();
+        let inputs = rule.inputs().iter().filter(|_| !is_constant);
+        let mut inputs: Vec<Set> = inputs.map(|input| self.inherited_tag(input, instruction, rule)).collect();
         let is_clean = inputs.iter().all(Vec::is_empty);
         let operands: Vec<Operand> = match rule {
             Rule::Arithmetic { .. } | Rule::MinMax(_) => {
@@ -66,6 +60,14 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
             };
             self.set(result, set);
         }
+    }
+
+    /// `logf(x)` hands on an Inf as `x * inf + inf`, whose constants must not take the blame from `x`.
+    fn inherited_tag(&mut self, input: &Operand, instruction: &Instruction, rule: Rule) -> Set {
+        let is_maths_constant = matches!(rule, Rule::Arithmetic { .. })
+            && self.definitions.constant(input).is_some()
+            && self.maths.around(instruction, &self.rewriter.outside.lines).is_some();
+        if is_maths_constant { Set::new() } else { self.tag(input, instruction) }
     }
 
     fn set(&mut self, result: RegId, set: Set) {

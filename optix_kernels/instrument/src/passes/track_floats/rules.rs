@@ -166,10 +166,10 @@ impl<'a> Rule<'a> {
 /// changes only a sign.
 pub fn moves_floats(instruction: &Instruction, definitions: &Definitions) -> bool {
     const SIGN: u32 = 1 << 31;
-    let is_sign = |mask: &Operand| definitions.integer(mask).is_some_and(|mask| mask as u32 == SIGN);
-    let is_a_sign = |part: &Operand| {
+    let is_sign_mask = |mask: &Operand| definitions.integer(mask).is_some_and(|mask| mask as u32 == SIGN);
+    let is_only_a_sign = |part: &Operand| {
         let source = definitions.source(part).filter(|source| source.opcode() == "and");
-        is_sign(part) || source.is_some_and(|source| source.sources().iter().any(is_sign))
+        is_sign_mask(part) || source.is_some_and(|source| source.sources().iter().any(is_sign_mask))
     };
     match (instruction.mnemonic.as_str(), instruction.sources()) {
         ("cvt.u32.u64" | "cvt.u64.u32" | "or.b64", _) => true,
@@ -180,7 +180,7 @@ pub fn moves_floats(instruction: &Instruction, definitions: &Definitions) -> boo
             [mask, mask >> 32].iter().all(|&half| [0, u32::MAX, SIGN, !SIGN].contains(&(half as u32)))
         }),
         ("and.b32", [_, mask]) => definitions.integer(mask).is_some_and(|mask| mask as u32 == !SIGN),
-        ("or.b32" | "xor.b32", parts) => parts.iter().any(is_a_sign),
+        ("or.b32" | "xor.b32", parts) => parts.iter().any(is_only_a_sign),
         _ => instruction.opcode() == "mov",
     }
 }
