@@ -39,6 +39,23 @@ Array map_in_pieces() {
     return {reinterpret_cast<unsigned*>(start), static_cast<unsigned>(2 * piece_bytes / sizeof(unsigned))};
 }
 
+// Texture memory has no address, but its allocators are hooked too.
+void use_cuda_arrays() {
+    const cudaChannelFormatDesc format = cudaCreateChannelDesc<float4>();
+    cudaArray_t flat, solid;
+    cudaMipmappedArray_t levels;
+    CHECK(cudaMallocArray(&flat, &format, 16, 16));
+    CHECK(cudaMalloc3DArray(&solid, &format, make_cudaExtent(8, 8, 8)));
+    CHECK(cudaMallocMipmappedArray(&levels, &format, make_cudaExtent(16, 16, 0), 3));
+    const CUDA_ARRAY_DESCRIPTOR description = {16, 16, CU_AD_FORMAT_FLOAT, 1};
+    CUarray from_driver;
+    CHECK(cuArrayCreate(&from_driver, &description));
+    CHECK(cuArrayDestroy(from_driver));
+    CHECK(cudaFreeArray(flat));
+    CHECK(cudaFreeArray(solid));
+    CHECK(cudaFreeMipmappedArray(levels));
+}
+
 std::vector<Array> allocate_every_kind() {
     void *managed, *pooled, *pinned, *mapped, *pitched, *symbol, *registered = std::aligned_alloc(BYTES, BYTES);
     size_t pitch_bytes;
@@ -81,6 +98,7 @@ void add_up(const Pipeline& pipeline, const std::vector<Array>& arrays) {
 int main(int count, char** arguments) {
     check(count == 2 ? nullptr : "usage: memory PROGRAMS.ptx", "starting");
     OptixDeviceContext context = create_context(false);
+    use_cuda_arrays();
     const std::vector<Array> arrays = allocate_every_kind();
     auto work = [&] {
         CHECK(cudaFree(nullptr));
