@@ -45,7 +45,8 @@ pub fn rewrite(
         replay.insert_probes(&mut module, &name);
     }
     let checks = ledger.options.checks;
-    let options = Options { module_name: &name, checks, whole_pipeline: false, screened: Checks::NONE };
+    let options =
+        Options { module_name: &name, checks, whole_pipeline: false, screened: Checks::NONE, focus: None };
     let instrumented = recorder.instrument(module, &options).map_err(|error| failure(number, &error))?;
     keep(&format!("module-{number}.checked.ptx"), &instrumented.ptx, ledger);
     let lines = instrumented.ptx.lines().count() as u64;

@@ -11,8 +11,13 @@ use hotpixel_instrument::{Checks, Options, Recorder};
 use hotpixel_ptx::{Function, Item};
 
 fn instrument(text: &str) -> Result<String, Box<dyn Error>> {
-    let options =
-        Options { module_name: "module", checks: Checks::ALL, whole_pipeline: false, screened: Checks::NONE };
+    let options = Options {
+        module_name: "module",
+        checks: Checks::ALL,
+        whole_pipeline: false,
+        screened: Checks::NONE,
+        focus: None,
+    };
     Ok(Recorder::new(CpuDevice::new().memory())?.instrument(hotpixel_ptx::parse(text)?, &options)?.ptx)
 }
 

@@ -74,3 +74,9 @@ pub fn returns_passed_value(callee: &str) -> bool {
 pub fn returns_internal_pointer(callee: &str) -> bool {
     is_intrinsic(callee) && !callee.contains("sbt_data")
 }
+
+/// Whether the program ends here without returning.
+pub fn ends_program(instruction: &Instruction) -> bool {
+    instruction.opcode() == "exit"
+        || matches!(instruction.callee(), Some("_optix_ignore_intersection" | "_optix_terminate_ray"))
+}

@@ -59,15 +59,18 @@ pub struct Options<'a> {
     /// `depth` is the deepest nesting of traces, and rays are counted.
     pub whole_pipeline: bool,
     /// The kinds that are only screened for, which takes far less code and time. A thread that may have such a
-    /// fault records nothing but the suspicion, and returns. A frame with no suspicion has no such fault; any
+    /// fault records only the suspicion. A frame with no suspicion has no such fault; any
     /// other has to be rendered again, with [`Recorder::suspected`](crate::Recorder::suspected) checked in full.
     ///
     /// [`Checks::FLOATS`] and [`Checks::MEMORY`] can be screened for alone, the other kinds only along with all.
     pub screened: Checks,
+    /// Picks source files by their path. A fault that starts in one is recorded in full, even if its kind is
+    /// screened; so are all faults but those of floats and memory.
+    pub focus: Option<fn(&str) -> bool>,
 }
 
 impl Options<'_> {
     pub(crate) fn screens_everything(&self) -> bool {
-        self.checks.without(self.screened) == Checks::NONE
+        self.checks.without(self.screened) == Checks::NONE && self.focus.is_none()
     }
 }

@@ -24,7 +24,7 @@ pub fn rewrite(
     // Damaged DWARF costs only precision.
     let debug_info = DebugInfo::read(&module).unwrap_or_default();
     fill_inlining_chains(&mut module, &debug_info);
-    let mut lines = Lines::new(std::mem::take(&mut module.locations), options.module_name);
+    let mut lines = Lines::new(std::mem::take(&mut module.locations), options);
     let mut shapes = Shapes::default();
     for function in module.functions_mut() {
         prepare::attribute_lines::run(function, &lines);

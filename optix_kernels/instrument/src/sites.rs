@@ -6,6 +6,8 @@ use hotpixel_overlays::{Frame, Site};
 use hotpixel_ptx::{Function, Instruction, Location, LocationId, Locations, Name, demangle};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Options;
+
 /// A site's number has to fit into the mantissa of a NaN, beside a signature.
 pub const MAX_SITES: usize = 1 << 20;
 
@@ -60,14 +62,27 @@ pub struct Lines {
     pub locations: Locations,
     module_name: String,
     user_files: FxHashSet<u32>,
+    focused_files: FxHashSet<u32>,
     names: FxHashMap<Name, String>,
 }
 
 impl Lines {
-    pub fn new(locations: Locations, module_name: &str) -> Self {
-        let user_files =
-            locations.files.iter().filter(|(_, path)| !is_library(path)).map(|(&id, _)| id).collect();
-        Self { locations, module_name: module_name.into(), user_files, names: FxHashMap::default() }
+    pub fn new(locations: Locations, options: &Options) -> Self {
+        let files = |is_wanted: fn(&str) -> bool| {
+            locations.files.iter().filter(|(_, path)| is_wanted(path)).map(|(&id, _)| id).collect()
+        };
+        Self {
+            user_files: files(|path| !is_library(path)),
+            focused_files: options.focus.map(files).unwrap_or_default(),
+            locations,
+            module_name: options.module_name.into(),
+            names: FxHashMap::default(),
+        }
+    }
+
+    /// See [`Options::focus`].
+    pub fn is_in_focus(&self, id: Option<LocationId>) -> bool {
+        self.user_location(id).is_some_and(|location| self.focused_files.contains(&location.file))
     }
 
     fn is_users(&self, location: &Location) -> bool {

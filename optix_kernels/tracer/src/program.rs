@@ -4,9 +4,9 @@ use hotpixel_devices::{Device, HitGroup, Pipeline, Programs};
 use hotpixel_instrument::{Checks, Launch, Mapping, Options, Progress, Recorder};
 use hotpixel_ptx::Module;
 
-use crate::Result;
 use crate::kernel::{Features, specialize};
 use crate::upload::layout::Params;
+use crate::{Kernel, Result};
 
 /// Every ray starts in the ray generation program.
 const MAX_TRACE_DEPTH: u32 = 1;
@@ -20,6 +20,19 @@ pub struct Variant {
     pub checks: Checks,
     /// See [`Options::screened`].
     pub screened: Checks,
+    /// Whether the shader's own faults are explained all the same; see [`Options::focus`].
+    pub explains_shader: bool,
+}
+
+impl Variant {
+    /// What to try once this has raised a suspicion. The shader is the likeliest cause, and by far the cheapest to
+    /// explain.
+    pub fn explaining(self, suspected: Checks, has_shader: bool) -> Self {
+        match has_shader && !self.explains_shader {
+            true => Self { explains_shader: true, ..self },
+            false => Self { screened: self.screened.without(suspected), ..self },
+        }
+    }
 }
 
 pub struct Program {
@@ -30,10 +43,12 @@ pub struct Program {
 
 impl Program {
     pub fn compile(device: &dyn Device, mut module: Module, variant: Variant) -> Result<Self> {
-        let Variant { features, is_flat, checks, screened } = variant;
+        let Variant { features, is_flat, checks, screened, explains_shader } = variant;
         specialize(&mut module, features);
         let mut recorder = Recorder::new(device.memory())?;
-        let options = Options { module_name: "tracer.ptx", checks, whole_pipeline: true, screened };
+        let is_shaders: fn(&str) -> bool = |path| !Kernel::is_built_in(path);
+        let focus = explains_shader.then_some(is_shaders);
+        let options = Options { module_name: "tracer.ptx", checks, whole_pipeline: true, screened, focus };
         let programs = Programs {
             ptx: &recorder.instrument(module, &options)?.ptx,
             parameters: "hotpixel_params",

@@ -1,7 +1,8 @@
 //! Renders one scene progressively, with the checks on.
 //!
 //! Explaining a fault costs more than noticing one. So a scene with no known problem starts with a module that
-//! only screens for faults, and its first suspicion restarts the frame with a module that explains that kind.
+//! only screens for faults, and its first suspicion restarts the frame with a module that explains more:
+//! first what starts in the shader, and then that kind of fault anywhere.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -71,7 +72,9 @@ impl Renderer {
         let mut compiled = None;
         if settings.shader != self.settings.shader || settings.checks != self.settings.checks {
             let kernel = Kernel::build(settings.shader.as_deref(), Build::Optimized)?;
-            let variant = variant(&self.scene, self.program.variant.is_flat, &settings)?;
+            let mut variant = variant(&self.scene, self.program.variant.is_flat, &settings)?;
+            // An edit to a faulty shader mostly leaves it faulty.
+            variant.explains_shader = settings.shader.is_some() && self.tally.faults > 0;
             compiled = Some((compile(&*self.device, &kernel, variant)?, kernel));
         }
         let film = Film::new(self.device.memory(), settings.launched(), settings.data.as_deref())?;
@@ -182,8 +185,7 @@ impl Renderer {
     }
 
     fn restart_to_explain(&mut self, suspected: Checks) -> Result<()> {
-        let screened = self.program.variant.screened.without(suspected);
-        let variant = Variant { screened, ..self.program.variant };
+        let variant = self.program.variant.explaining(suspected, self.settings.shader.is_some());
         self.program = compile(&*self.device, &self.kernel, variant)?;
         self.update(self.settings.clone())
     }
@@ -250,6 +252,7 @@ fn variant(scene: &Scene, is_flat: bool, settings: &Settings) -> Result<Variant>
         is_flat,
         checks: settings.checks_for(scene)?,
         screened: if scene.problems.is_empty() { Checks::ALL } else { Checks::NONE },
+        explains_shader: false,
     })
 }
 

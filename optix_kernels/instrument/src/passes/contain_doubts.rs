@@ -7,7 +7,7 @@ use hotpixel_ptx::{Instruction, Operand, Space, Statement, Type};
 
 use super::rewriter::{Rewriter, original};
 use crate::analysis::Definitions;
-use crate::intrinsics::{Trace, is_intrinsic};
+use crate::intrinsics::{Trace, ends_program, is_intrinsic};
 use crate::prepare::copy;
 
 pub fn run(rewriter: &mut Rewriter, body: &[Statement]) {
@@ -68,8 +68,7 @@ fn skip_callable(rewriter: &mut Rewriter, statements: &[Statement], definitions:
 }
 
 fn leaves(instruction: &Instruction) -> bool {
-    matches!(instruction.opcode(), "ret" | "exit" | "brx")
-        || matches!(instruction.callee(), Some("_optix_ignore_intersection" | "_optix_terminate_ray"))
+    matches!(instruction.opcode(), "ret" | "brx") || ends_program(instruction)
 }
 
 fn is_risky(instruction: &Instruction, definitions: &Definitions) -> bool {

@@ -34,8 +34,13 @@ pub fn open(choice: Choice) -> Arc<dyn Device> {
     hotpixel_devices::open(choice).unwrap().0
 }
 
-pub const OPTIONS: Options =
-    Options { module_name: "case.ptx", checks: Checks::ALL, whole_pipeline: false, screened: Checks::NONE };
+pub const OPTIONS: Options = Options {
+    module_name: "case.ptx",
+    checks: Checks::ALL,
+    whole_pipeline: false,
+    screened: Checks::NONE,
+    focus: None,
+};
 
 /// A ray generation program around `body`, which starts on PTX line [`FIRST_LINE`]. It finds its launch index
 /// in `%i` and as a float in `%x`, the arrays in `%in` and `%out`, and its own element of `%out` in `%mine`.

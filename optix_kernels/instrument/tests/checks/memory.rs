@@ -8,6 +8,7 @@ use crate::harness::{Case, LENGTH, Outcome, program, run};
 crate::on_both_devices!(
     an_overrun_into_the_neighbour_reads_zero_and_writes_nothing,
     only_the_fields_past_the_end_are_lost,
+    an_index_can_lead_before_the_root_or_off_its_alignment,
     a_stepped_or_chosen_pointer_keeps_its_allocation,
     null_and_freed_memory_are_out_of_bounds,
     misaligned_accesses_are_done_bytewise,
@@ -50,6 +51,22 @@ fn only_the_fields_past_the_end_are_lost(device: &Arc<dyn Device>) {
     );
     assert_eq!(outcome.faults(), [(OutOfBounds, 2, 1), (OutOfBounds, 3, 2)]);
     assert_eq!(outcome.pixels(), [241., 243., 245., 248., 251., 254., 257., 132.]);
+}
+
+fn an_index_can_lead_before_the_root_or_off_its_alignment(device: &Arc<dyn Device>) {
+    let faults = |address: &str| {
+        let read = "ld.global.f32 %f1, [%rd2]; st.global.f32 [%mine], %f1;";
+        run(device, &format!("mov.u64 %rd0, %in; sub.s32 %r1, %i, 3; {address} {read}")).faults()
+    };
+    assert_eq!(faults("mad.wide.s32 %rd2, %r1, 4, %rd0;"), [(OutOfBounds, 1, 3)]);
+    assert_eq!(faults("mul.wide.u32 %rd1, %r1, 4; add.s64 %rd2, %rd1, %rd0;"), [(OutOfBounds, 1, 3)]);
+    assert_eq!(faults("mad.wide.u32 %rd1, %i, 4, %rd0; add.s64 %rd2, %rd1, -8;"), [(OutOfBounds, 1, 2)]);
+    assert_eq!(faults("mad.wide.u32 %rd2, %i, 6, %rd0;"), [(Misaligned, 1, 4)]);
+    assert_eq!(faults("add.s64 %rd1, %rd0, 2; mad.wide.u32 %rd2, %i, 4, %rd1;"), [(Misaligned, 1, 8)]);
+    assert_eq!(faults("add.s64 %rd1, %rd0, 2; mad.wide.u32 %rd3, %i, 4, %rd1; add.s64 %rd2, %rd3, 2;"), []);
+    let from_garbage =
+        "mov.u64 %rd3, -64; st.global.u64 [%out+256], %rd3; ld.volatile.global.u64 %rd1, [%out+256];";
+    assert_eq!(faults(&format!("{from_garbage} mad.wide.u32 %rd2, %i, 4, %rd1;")), [(OutOfBounds, 1, 8)]);
 }
 
 fn a_stepped_or_chosen_pointer_keeps_its_allocation(device: &Arc<dyn Device>) {

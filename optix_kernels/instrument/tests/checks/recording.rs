@@ -18,6 +18,7 @@ crate::on_both_devices!(
     only_the_chosen_kinds_are_reported,
     a_deliberate_inf_is_a_fault_only_as_radiance,
     screening_suspects_only_frames_with_a_fault,
+    a_focus_explains_its_own_faults_and_only_suspects_the_others,
 );
 
 pub const MARKERS: &str = "
@@ -110,6 +111,29 @@ fn screening_suspects_only_frames_with_a_fault(device: &Arc<dyn Device>) {
     assert!(screen("setp.eq.u32 %p1, %i, 3; @%p1 trap;").suspected.has(Assert));
     let long = "mov.u32 %r1, 0; again: add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 2000000; @%p1 bra again;";
     assert!(screen(long).suspected.has(Runaway));
+}
+
+fn a_focus_explains_its_own_faults_and_only_suspects_the_others(device: &Arc<dyn Device>) {
+    let focus: fn(&str) -> bool = |path| path == "mine.cu";
+    let options = Options { screened: Checks::ALL, whole_pipeline: true, focus: Some(focus), ..OPTIONS };
+    let run = |[before, mine, after]: [&str; 3]| {
+        let body = format!(
+            ".loc 1 1 1\n mov.f32 %f1, %x; {before}\n.loc 2 2 1\n mul.f32 %f2, %f1, %x; {mine}\n\
+             .loc 1 3 1\n add.f32 %f3, %f2, %x; {after} st.global.f32 [%mine], %f3;"
+        );
+        let ptx = program("", &body) + ".file 1 \"theirs.cu\"\n.file 2 \"mine.cu\"\n";
+        let outcome = Case { options, ..Case::new(&ptx) }.run(device);
+        let faults = outcome.capture.findings.faults.iter().map(|it| (it.kind, it.place.line, it.pixels));
+        (outcome.suspected == Checks::NONE).then(|| faults.collect::<Vec<_>>())
+    };
+    assert_eq!(run(["", "", ""]), Some(vec![]));
+    assert_eq!(run(["", "div.rn.f32 %f2, %x, %x;", ""]), Some(vec![(Nan, 2, 1)]));
+    assert_eq!(run(["", "rcp.rn.f32 %f2, %x;", "rcp.rn.f32 %f3, %f3;"]), Some(vec![]));
+    assert_eq!(run(["", "ld.global.f32 %f2, [%in+512];", ""]), Some(vec![(OutOfBounds, 2, 8)]));
+    assert_eq!(run(["div.rn.f32 %f1, %x, %x;", "", ""]), None);
+    assert_eq!(run(["", "", "div.rn.f32 %f3, %f3, %x;"]), None);
+    assert_eq!(run(["", "rcp.rn.f32 %f2, %x;", "mul.f32 %f3, %f3, %x;"]), None);
+    assert_eq!(run(["ld.global.f32 %f1, [%in+512];", "", ""]), None);
 }
 
 fn the_rays_of_a_pixels_threads_add_up(device: &Arc<dyn Device>) {

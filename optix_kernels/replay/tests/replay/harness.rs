@@ -62,6 +62,7 @@ impl Case {
             checks: Checks::ALL,
             whole_pipeline: false,
             screened: Checks::NONE,
+            focus: None,
         };
         let pipeline = device.compile(&Programs {
             ptx: &recorder.instrument(module, &options).unwrap().ptx,

@@ -4,6 +4,7 @@ use hotpixel_ptx::{Operand, RegId, Space, Type, at, op};
 
 use super::groups::Group;
 use super::origins::{Object, Origin, Origins};
+use super::steps::Steps;
 use crate::passes::Rewriter;
 use crate::record::layout::{
     Bounds, GRANULE_BYTES, HASH_MULTIPLIER, LOOKUP_OFFSET_BYTES, LOOKUP_SLOT_BITS, PARAMETER_OFFSET_BYTES,
@@ -46,11 +47,20 @@ impl Span {
         rewriter.test("ge.u64", offset, 2 * STACK_REACH_BYTES, None)
     }
 
-    pub fn leaves_allocation(self, rewriter: &mut Rewriter, allocation: LookedUp) -> RegId {
+    /// `or` includes [`LookedUp::is_foreign`].
+    pub fn leaves_allocation(
+        self,
+        rewriter: &mut Rewriter,
+        allocation: LookedUp,
+        steps: Option<Steps>,
+        mut or: RegId,
+    ) -> RegId {
         let start = self.start(rewriter);
         let last_start = rewriter.compute(Type::B64, "sub.s64", [allocation.end.into(), self.length.into()]);
-        let outside = rewriter.test("lt.s64", start, allocation.start, allocation.is_foreign);
-        rewriter.test("gt.s64", start, last_start, Some(outside))
+        if !steps.is_some_and(|steps| steps.only_advance(self.first)) {
+            or = rewriter.test("lt.s64", start, allocation.start, Some(or));
+        }
+        rewriter.test("gt.s64", start, last_start, Some(or))
     }
 }
 
@@ -61,11 +71,17 @@ pub fn alignment(group: &Group) -> (i64, i64) {
     widest.map_or((1, 0), |(size, offset)| (size, offset.wrapping_neg().rem_euclid(size)))
 }
 
-pub fn or_misaligned(rewriter: &mut Rewriter, group: &Group, base: RegId, outside: RegId) -> RegId {
-    let (size_bytes @ 2.., wanted) = alignment(group) else { return outside };
-    let low = rewriter.compute(Type::B32, "cvt.u32.u64", [base.into()]);
+/// Tests the group's base as `pointer + offset_bytes`.
+pub fn or_misaligned(
+    rewriter: &mut Rewriter,
+    group: &Group,
+    (pointer, offset_bytes): (RegId, i64),
+    or: RegId,
+) -> RegId {
+    let (size_bytes @ 2.., wanted) = alignment(group) else { return or };
+    let low = rewriter.compute(Type::B32, "cvt.u32.u64", [pointer.into()]);
     let remainder = rewriter.compute(Type::B32, "and.b32", [low.into(), (size_bytes - 1).into()]);
-    rewriter.test("ne.u32", remainder, wanted, Some(outside))
+    rewriter.test("ne.u32", remainder, (wanted - offset_bytes).rem_euclid(size_bytes), Some(or))
 }
 
 /// The object's first address in `space`.
@@ -82,7 +98,8 @@ pub fn start_of(rewriter: &mut Rewriter, object: &Object, space: Option<Space>) 
 pub struct LookedUp {
     start: RegId,
     end: RegId,
-    is_foreign: Option<RegId>,
+    /// Whether the root lies outside these bounds.
+    pub is_foreign: RegId,
 }
 
 pub fn look_up(rewriter: &mut Rewriter, root: RegId, origins: &Origins) -> LookedUp {
@@ -91,7 +108,8 @@ pub fn look_up(rewriter: &mut Rewriter, root: RegId, origins: &Origins) -> Looke
         rewriter.outside.needs.parameter_slots = rewriter.outside.needs.parameter_slots.max(slot + 1);
         let entry = rewriter
             .copy_of(Type::B64, control + PARAMETER_OFFSET_BYTES + (slot * size_of::<Bounds>()) as u64);
-        return load_bounds(rewriter, entry);
+        let [start, end] = load_bounds(rewriter, entry);
+        return LookedUp { start, end, is_foreign: rewriter.test("eq.u64", end, 0, None) };
     }
     let low = rewriter.compute(Type::B32, "cvt.u32.u64", [root.into()]);
     let granule = rewriter.compute(Type::B32, "and.b32", [low.into(), (-(GRANULE_BYTES as i64)).into()]);
@@ -99,20 +117,15 @@ pub fn look_up(rewriter: &mut Rewriter, root: RegId, origins: &Origins) -> Looke
     let slot = rewriter.compute(Type::B32, "shr.u32", [hash.into(), (32 - LOOKUP_SLOT_BITS).into()]);
     let table = (control + LOOKUP_OFFSET_BYTES).into();
     let entry = rewriter.compute(Type::B64, "mad.wide.u32", [slot.into(), size_of::<Bounds>().into(), table]);
-    let found = load_bounds(rewriter, entry);
-
-    // The low words will do: an allocation that they mistake for the root's is gigabytes from the access.
-    let [start, end] =
-        [found.start, found.end].map(|bound| rewriter.compute(Type::B32, "cvt.u32.u64", [bound.into()]));
-    let [offset, size] =
-        [low, end].map(|word| rewriter.compute(Type::B32, "sub.u32", [word.into(), start.into()]));
-    LookedUp { is_foreign: Some(rewriter.test("gt.u32", offset, size, None)), ..found }
+    let [start, end] = load_bounds(rewriter, entry);
+    let before = rewriter.test("lt.s64", root, start, None);
+    LookedUp { start, end, is_foreign: rewriter.test("gt.s64", root, end, Some(before)) }
 }
 
-fn load_bounds(rewriter: &mut Rewriter, entry: RegId) -> LookedUp {
+fn load_bounds(rewriter: &mut Rewriter, entry: RegId) -> [RegId; 2] {
     let [start, end] = [(); 2].map(|()| rewriter.function.new_register(Type::B64));
     rewriter.push(op!("ld.global.nc.v2.u64", Operand::Vector(vec![start.into(), end.into()]), at(entry, 0)));
-    LookedUp { start, end, is_foreign: None }
+    [start, end]
 }
 
 /// Which 64-bit word of the launch parameters the root is. The host has looked those up already.

@@ -13,6 +13,7 @@ mod groups;
 mod origins;
 mod publish;
 mod roots;
+mod steps;
 
 use hotpixel_overlays::Site;
 use hotpixel_ptx::{
@@ -25,6 +26,7 @@ use self::groups::{Group, Member};
 use self::origins::Object;
 pub use self::origins::{Origin, Origins};
 use self::roots::Roots;
+use self::steps::Steps;
 use super::rewriter::{Rewriter, original, starts_block};
 use crate::Checks;
 use crate::analysis::Definitions;
@@ -156,11 +158,10 @@ impl<'b> Guards<'_, '_, '_, 'b> {
         let is_address = |root: &RegId| self.rewriter.function[*root].ty.size_bytes() == 8;
         let root = self.roots.of(access.base).register().filter(is_address).unwrap_or(base);
         let span = Span::of(group, base);
-        let outside = self.test_bounds(access, object, root, span);
-        let bad = or_misaligned(self.rewriter, group, base, outside);
+        let bad = self.test(group, object, root, span);
 
         let accesses: Vec<Instruction> = group.iter().map(|member| self.with_held_values(member)).collect();
-        if self.rewriter.only_screens(Checks::MEMORY) {
+        if !group.iter().any(|member| self.rewriter.explains(Checks::MEMORY, member.instruction)) {
             self.rewriter.suspect(Checks::MEMORY, bad);
             return self.make_harmless(accesses, group, object, span, bad);
         }
@@ -181,29 +182,31 @@ impl<'b> Guards<'_, '_, '_, 'b> {
         self.rewriter.rejoin(bypass);
     }
 
-    fn test_bounds(
-        &mut self,
-        access: &MemoryAccess,
-        object: Option<&Object>,
-        root: RegId,
-        span: Span,
-    ) -> RegId {
-        if let Some(object) = object {
-            return span.leaves_object(self.rewriter, object, space_of(access, Some(object)));
-        }
-        if access.space == Some(Space::Local)
-            || (self.rewriter.is_optimistic() && access.kind == AccessKind::Store)
+    fn test(&mut self, group: &Group, object: Option<&Object>, root: RegId, span: Span) -> RegId {
+        let (rewriter, access) = (&mut *self.rewriter, &group[0].access);
+        let steps = Steps::from_root(root, access.base, self.origins.definitions);
+        let aligned_like = steps
+            .filter(|steps| steps.keep_alignment(alignment(group).0))
+            .map_or((span.base, 0), |steps| (root, steps.offset_bytes));
+        let outside = if let Some(object) = object {
+            span.leaves_object(rewriter, object, space_of(access, Some(object)))
+        } else if access.space == Some(Space::Local)
+            || (rewriter.is_optimistic() && access.kind == AccessKind::Store)
         {
-            return span.leaves_stack(self.rewriter, access.space);
-        }
-        let allocation =
-            *self.bounds.entry(root).or_insert_with(|| look_up(self.rewriter, root, self.origins));
-        let outside = span.leaves_allocation(self.rewriter, allocation);
-        if access.space.is_some() {
-            return outside;
-        }
-        let off_stack = span.leaves_stack(self.rewriter, None);
-        self.rewriter.compute(Type::Pred, "and.pred", [outside.into(), off_stack.into()])
+            span.leaves_stack(rewriter, access.space)
+        } else {
+            let allocation =
+                *self.bounds.entry(root).or_insert_with(|| look_up(rewriter, root, self.origins));
+            if access.space.is_some() {
+                // What concerns only the root comes first, so that its accesses share it.
+                let is_bad_root = or_misaligned(rewriter, group, aligned_like, allocation.is_foreign);
+                return span.leaves_allocation(rewriter, allocation, steps, is_bad_root);
+            }
+            let outside = span.leaves_allocation(rewriter, allocation, steps, allocation.is_foreign);
+            let off_stack = span.leaves_stack(rewriter, None);
+            rewriter.compute(Type::Pred, "and.pred", [outside.into(), off_stack.into()])
+        };
+        or_misaligned(rewriter, group, aligned_like, outside)
     }
 
     /// Emits the accesses of a thread that goes on even if they are bad: stores are dropped, and loads read some
@@ -217,9 +220,6 @@ impl<'b> Guards<'_, '_, '_, 'b> {
         bad: RegId,
     ) {
         let (rewriter, access) = (&mut *self.rewriter, &group[0].access);
-        if !rewriter.screens_everything() {
-            return accesses.into_iter().for_each(|access| rewriter.push(access));
-        }
         if access.kind == AccessKind::Store {
             return accesses.into_iter().for_each(|store| rewriter.push(store.unless(bad)));
         }
@@ -241,7 +241,7 @@ impl<'b> Guards<'_, '_, '_, 'b> {
             _ => None,
         };
         let Some(valid) = valid else {
-            rewriter.give_up_if_in_doubt();
+            rewriter.give_up(bad);
             return accesses.into_iter().for_each(|access| rewriter.push(access));
         };
         let harmless = rewriter.generic_address(None, &valid.into(), shift);

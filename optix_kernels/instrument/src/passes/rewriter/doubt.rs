@@ -7,10 +7,13 @@
 //! ```text
 //! 31: in doubt | 28..21: the kinds suspected | 19..0: iterations left      running out sets all bits
 //! ```
+//!
+//! Beside full checks, which use the counter themselves, the kinds have a register of their own and the thread
+//! runs to its end. What it records from then on may be only a consequence, but the frame is spoilt anyway.
 
 use compact_str::format_compact;
 use hotpixel_ptx::hints::{COLD_LABEL, RARE_PREDICATE};
-use hotpixel_ptx::{RegId, Statement, Type, at, op};
+use hotpixel_ptx::{Instruction, RegId, Statement, Type, at, op};
 
 use super::Rewriter;
 use crate::Checks;
@@ -29,8 +32,13 @@ impl Rewriter<'_, '_> {
         self.optimistic || self.outside.options.screens_everything()
     }
 
-    pub fn only_screens(&self, kinds: Checks) -> bool {
+    pub fn screens(&self, kinds: Checks) -> bool {
         self.optimistic || self.outside.options.screened.has_any(kinds)
+    }
+
+    /// Whether a fault of these kinds that starts at the instruction is recorded, and not just suspected.
+    pub fn explains(&self, kinds: Checks, instruction: &Instruction) -> bool {
+        !self.screens(kinds) || (!self.optimistic && self.outside.lines.is_in_focus(instruction.location))
     }
 
     /// The iterations that this body may still run before it has to ask the runtime, or give up.
@@ -49,15 +57,34 @@ impl Rewriter<'_, '_> {
 
     /// If `when` holds, the thread may have a fault of these kinds.
     pub fn suspect(&mut self, kinds: Checks, when: RegId) {
-        if !self.screens_everything() {
-            // Beside full checks, going on could record faults that are only the consequences.
-            return self.give_up(when, Some(kinds));
-        }
-        let counter = self.loop_counter();
+        let doubts = if self.screens_everything() { self.loop_counter() } else { self.doubts() };
+        let doubt = IN_DOUBT | kinds.bits() << KINDS_SHIFT;
         self.name_rare(when);
-        let doubt = (IN_DOUBT | kinds.bits() << KINDS_SHIFT).into();
-        let doubt = self.compute(Type::B32, "selp.b32", [doubt, 0.into(), when.into()]);
-        self.push(op!("or.b32", counter, counter, doubt));
+        if kinds == Checks::MEMORY {
+            // The commonest test takes one instruction. Kinds that it overwrites are found in the next frame.
+            return self.push(op!("selp.b32", doubts, doubt | SCREENED_ITERATIONS, doubts, when));
+        }
+        let doubt = self.compute(Type::B32, "selp.b32", [doubt.into(), 0.into(), when.into()]);
+        self.push(op!("or.b32", doubts, doubts, doubt));
+    }
+
+    fn doubts(&mut self) -> RegId {
+        let doubts = self.doubts.unwrap_or_else(|| self.initialised(Type::B32, 0));
+        *self.doubts.insert(doubts)
+    }
+
+    /// Tells the host of the doubts that a body with full checks has gathered.
+    pub(super) fn report_doubts(&mut self) {
+        let Some(doubts) = self.doubts else { return };
+        let any = self.test("ne.u32", doubts, 0, None);
+        let bypass = self.branch_off(any, |rewriter| rewriter.report(doubts));
+        self.rejoin(bypass);
+    }
+
+    fn report(&mut self, doubts: RegId) {
+        let kinds = self.compute(Type::B32, "shr.u32", [doubts.into(), KINDS_SHIFT.into()]);
+        let block = self.copy_of(Type::B64, self.outside.control_address);
+        self.push(op!("red.global.or.b32", at(block, control::SUSPECTED as i64), kinds));
     }
 
     /// `None` if nothing in this body can have raised a doubt.
@@ -74,28 +101,24 @@ impl Rewriter<'_, '_> {
     }
 
     pub fn give_up_if_in_doubt(&mut self) {
-        self.in_doubt().into_iter().for_each(|in_doubt| self.give_up(in_doubt, None));
+        self.in_doubt().into_iter().for_each(|in_doubt| self.give_up(in_doubt));
     }
 
-    /// Restarts the thread, or tells the host of the kinds and returns. The kinds default to the counter's.
-    fn give_up(&mut self, when: RegId, kinds: Option<Checks>) {
+    /// If `when` holds, a thread in doubt restarts, or tells the host and returns.
+    pub fn give_up(&mut self, when: RegId) {
         if self.optimistic {
             return self.push(op!("bra", &restart_label()).when(when));
         }
-        let label = format_compact!("{COLD_LABEL}_give_up{}", kinds.map_or(0, Checks::bits));
+        if !self.screens_everything() {
+            return self.push(Self::exit().when(when));
+        }
+        let label = format_compact!("{COLD_LABEL}_give_up");
         self.push(op!("bra", &label).when(when));
         let label = Statement::Label(label);
         if !self.detours.contains(&label) {
             let hot = std::mem::replace(&mut self.out, vec![label]);
-            let kinds = kinds.map(|kinds| kinds.bits().into()).unwrap_or_else(|| {
-                let counter = self.loop_counter();
-                self.compute(Type::B32, "shr.u32", [counter.into(), KINDS_SHIFT.into()]).into()
-            });
-            let block = self.copy_of(Type::B64, self.outside.control_address);
-            self.push(hotpixel_ptx::Instruction::new(
-                "red.global.or.b32",
-                vec![at(block, control::SUSPECTED as i64), kinds],
-            ));
+            let counter = self.loop_counter();
+            self.report(counter);
             self.push(Self::exit());
             self.detours.splice(0..0, std::mem::replace(&mut self.out, hot));
         }

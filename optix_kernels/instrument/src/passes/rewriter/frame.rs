@@ -3,6 +3,7 @@
 use hotpixel_ptx::{Instruction, Linkage, Operand, RegId, Space, Statement, Type, Variable, at, op};
 
 use super::{EXIT, Rewriter, SCRATCH};
+use crate::intrinsics::ends_program;
 use crate::record::layout::thread;
 
 /// The largest access, and a flag for the runtime.
@@ -43,12 +44,20 @@ impl Rewriter<'_, '_> {
 
     /// Puts prologue, body, epilogue and detours together.
     pub fn finish(mut self) {
-        let mut body = self.take_body();
-        for instruction in body.iter_mut().filter_map(Statement::instruction_mut) {
+        for instruction in self.out.iter_mut().filter_map(Statement::instruction_mut) {
             if instruction.opcode() == "ret" || (instruction.opcode() == "exit" && self.function.is_entry) {
                 *instruction = Self::exit();
             }
         }
+        if self.doubts.is_some() {
+            for statement in self.take_body() {
+                if statement.instruction().is_some_and(ends_program) {
+                    self.report_doubts();
+                }
+                self.push(statement);
+            }
+        }
+        let body = self.take_body();
         let start = self.is_raygen().then(|| self.initialised(Type::B64, "%clock64"));
         self.write_epilogue(start);
         let epilogue = self.take_body();
@@ -59,6 +68,7 @@ impl Rewriter<'_, '_> {
 
     fn write_epilogue(&mut self, start: Option<RegId>) {
         self.push(Statement::Label(EXIT.into()));
+        self.report_doubts();
         if let Some(start) = start {
             let now = self.copy_of(Type::B64, "%clock64");
             let cycles = self.compute(Type::B64, "sub.s64", [now.into(), start.into()]);

@@ -74,6 +74,7 @@ pub struct Rewriter<'a, 's> {
     pub root_shadows: FxHashMap<RegId, RegId>,
     totals: Totals,
     loop_counter: Option<RegId>,
+    doubts: Option<RegId>,
 }
 
 /// A detour that is still to be given its way back.
@@ -100,6 +101,7 @@ impl<'a, 's> Rewriter<'a, 's> {
             has_scratch: false,
             optimistic: false,
             loop_counter: None,
+            doubts: None,
             root_shadows: FxHashMap::default(),
             totals,
         }

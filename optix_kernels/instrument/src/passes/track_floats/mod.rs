@@ -37,15 +37,21 @@ pub fn run(rewriter: &mut Rewriter, body: &[Statement]) {
     let clamps = Clamps::new(rewriter, body, &definitions, &maths);
     let hidden: Vec<RegId> =
         body.iter().filter_map(original).flat_map(|i| clamps.hidden_operands(i, rewriter.function)).collect();
-    let plan = Plan::new(rewriter.function, body, &definitions, &rewriter.outside.lines, &hidden);
-    if rewriter.only_screens(Checks::FLOATS) {
-        return screen::run(rewriter, body, &definitions, &plan, &clamps);
+    let plan_for = |is_origin: &dyn Fn(&Instruction) -> bool| {
+        Plan::new(rewriter.function, body, &definitions, &rewriter.outside.lines, &hidden, is_origin)
+    };
+    let explains = |instruction: &Instruction| rewriter.explains(Checks::FLOATS, instruction);
+    let screen = rewriter.screens(Checks::FLOATS).then(|| plan_for(&|_| true));
+    if let Some(plan) = screen.as_ref().filter(|_| !body.iter().filter_map(original).any(explains)) {
+        return screen::run(rewriter, body, &definitions, plan, &clamps);
     }
+    let plan = plan_for(&explains);
     let (tags, untested_run) = Default::default();
     let mut tracker = Tracker {
         rewriter,
         definitions: &definitions,
         plan: &plan,
+        screen: screen.as_ref(),
         maths: &maths,
         clamps,
         tags,
@@ -72,6 +78,8 @@ struct Tracker<'r, 'a, 's, 'b> {
     rewriter: &'r mut Rewriter<'a, 's>,
     definitions: &'b Definitions<'b>,
     plan: &'b Plan,
+    /// Where only the code in focus gives tags: what would have one if all code did.
+    screen: Option<&'b Plan>,
     maths: &'b MathsFunctions,
     clamps: Clamps,
     tags: Tags<'b>,
@@ -85,6 +93,7 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         if matches!(instruction.opcode(), "marker" | "call") {
             self.tags.branch(self.rewriter);
         }
+        self.suspect_untagged(instruction);
         let departing = self.depart(instruction);
         let hidden = self.clamps.hidden_operands(instruction, self.rewriter.function);
         let hidden = hidden.into_iter().map(|operand| self.tag_if_nan(operand, instruction)).collect();
@@ -97,6 +106,10 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         } else {
             self.rewriter.push(departing);
         }
+    }
+
+    fn explains(&self, instruction: &Instruction) -> bool {
+        self.rewriter.explains(Checks::FLOATS, instruction)
     }
 
     fn end_block(&mut self, statement: &Statement) {

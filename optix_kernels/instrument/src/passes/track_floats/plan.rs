@@ -21,13 +21,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `also_wanted` are the operands whose tags something other than a departure reads.
+    /// `also_wanted` are the operands whose tags something other than a departure reads. Only values that an
+    /// instruction which `is_origin` makes or brings in are tracked.
     pub fn new(
         function: &Function,
         body: &[Statement],
         definitions: &Definitions,
         lines: &Lines,
         also_wanted: &[RegId],
+        is_origin: impl Fn(&Instruction) -> bool,
     ) -> Self {
         let count = function.registers.len();
         let mut float_type: Vec<_> =
@@ -72,9 +74,11 @@ impl Plan {
                         same_type.add(result, input);
                     }
                 }
-                suspect[result.index()] |= matches!(rule, Rule::Arithmetic { .. });
+                suspect[result.index()] |= matches!(rule, Rule::Arithmetic { .. }) && is_origin(instruction);
             });
-            if let Rule::Arrive { results, from } = rule {
+            if let Rule::Arrive { results, from } = rule
+                && is_origin(instruction)
+            {
                 arrivals.extend(results.iter().filter_map(Operand::register).map(|result| (result, from)));
             }
             let departures = departures(instruction, definitions).into_iter().flatten();

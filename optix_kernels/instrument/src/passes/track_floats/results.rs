@@ -118,6 +118,7 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         if instruction.opcode() == "xor"
             && self.maths.around(instruction, &self.rewriter.outside.lines).is_some()
             && is_float
+            && self.explains(instruction)
         {
             // `powf(0, -1)` makes its Inf by flipping the exponent of a zero.
             let inherited = self.cleared_if_finite(result, inherited);
@@ -144,6 +145,9 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         }
         let inherited =
             if effect == Effect::Hiding { self.cleared_if_finite(result, inherited) } else { inherited };
+        if !self.explains(instruction) {
+            return inherited;
+        }
         let operands = &operands[..operands.len().min(3)];
         let site = self.float_site(instruction, instruction.opcode(), operands.len());
         self.test_result(site, result, operands.to_vec(), instruction.ty(), &inherited)
@@ -185,6 +189,9 @@ impl<'b> Tracker<'_, '_, '_, 'b> {
         from: Place<'b>,
         base: Option<&Operand>,
     ) {
+        if !self.explains(instruction) {
+            return;
+        }
         let mut site = None;
         for (lane, result) in results.iter().enumerate() {
             let Some(result) = result.register().filter(|result| self.plan.tracked[result.index()]) else {

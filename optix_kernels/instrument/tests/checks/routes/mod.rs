@@ -60,22 +60,32 @@ fn functions(source: &'static str, prefix: &str) -> Vec<&'static str> {
 
 /// In any one build, each form of the checks finds the fault, with its pixels, on the line marked `here`.
 fn assert_finds(routes: &str, body: &str, fault: Option<(Kind, u64)>, random: &mut Rng) {
-    let source = format!("{CARRIERS}{routes}CASE(chain) {{\n{body}\n}}\n");
-    let line = source.lines().position(|line| line.ends_with("// here")).unwrap() as u32 + 1;
+    let source = format!("{CARRIERS}{routes}#line 1 \"chain.cu\"\nCASE(chain) {{\n{body}\n}}\n");
+    let line = body.lines().position(|line| line.ends_with("// here")).unwrap() as u32 + 2;
     let (build, device) = (random.choice(BUILDS).unwrap(), open(Choice::Cpu));
     let ptx = compile(&source, build);
-    let run = |whole_pipeline, screened| {
-        let options = Options { whole_pipeline, screened, ..OPTIONS };
-        Case { raygen: "__raygen__chain", options, ..Case::new(&ptx) }.run(&device)
+    let run = |whole_pipeline, screened, focus| {
+        let options = Options { whole_pipeline, screened, focus, ..OPTIONS };
+        let outcome = Case { raygen: "__raygen__chain", options, ..Case::new(&ptx) }.run(&device);
+        let faults = outcome.capture.findings.faults.iter();
+        (faults.map(|it| (it.kind, it.place.line, it.pixels)).collect::<Vec<_>>(), outcome.suspected)
     };
 
     let expected = Vec::from_iter(fault.map(|(kind, pixels)| (kind, line, pixels)));
     for whole_pipeline in [false, true] {
-        let faults = run(whole_pipeline, Checks::NONE).capture.findings.faults;
-        let found: Vec<_> = faults.iter().map(|it| (it.kind, it.place.line, it.pixels)).collect();
+        let (found, _) = run(whole_pipeline, Checks::NONE, None);
         assert_eq!(found, expected, "{body}\nwith {build:?}; whole pipeline: {whole_pipeline}");
     }
     if let Some((kind, _)) = fault {
-        assert!(run(true, Checks::ALL).suspected.has(kind), "screening misses\n{body}\nwith {build:?}");
+        assert!(run(true, Checks::ALL, None).1.has(kind), "screening misses\n{body}\nwith {build:?}");
+    }
+    let focuses: [fn(&str) -> bool; 2] =
+        [|path| path.ends_with("chain.cu"), |path| path.ends_with("case.cu")];
+    for focus in focuses {
+        let (found, suspected) = run(true, Checks::ALL, Some(focus));
+        assert!(
+            found == expected || suspected != Checks::NONE,
+            "a focus finds {found:?} in\n{body}\nwith {build:?}"
+        );
     }
 }
