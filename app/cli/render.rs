@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use clap::Args;
 use hotpixel_overlays::{Capture, printable};
-use hotpixel_tracer::Renderer;
+use hotpixel_tracer::{Pace, Renderer};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::options::{Output, Render};
@@ -113,7 +113,7 @@ fn refine(
     bar.set_prefix(printable(&renderer.device().description()));
     let mut next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL;
     loop {
-        renderer.render(total)?;
+        renderer.render(total, Pace::Unattended)?;
         if renderer.samples() >= total || interrupt::requested() {
             return Ok(());
         }

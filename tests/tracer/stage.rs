@@ -8,7 +8,7 @@ use glam::{Affine3A, Vec3};
 use hotpixel_devices::Choice;
 use hotpixel_overlays::{Capture, Kind, Values};
 use hotpixel_tracer::scene::*;
-use hotpixel_tracer::{Renderer, Settings};
+use hotpixel_tracer::{Pace, Renderer, Settings};
 
 pub type Device = Arc<dyn hotpixel_devices::Device>;
 
@@ -47,7 +47,7 @@ pub fn bug_scene(name: &str) -> (Scene, Settings) {
 
 pub fn finish(renderer: &mut Renderer, samples: u32) -> Capture {
     while renderer.samples() < samples {
-        renderer.render(samples).unwrap();
+        renderer.render(samples, Pace::Interactive).unwrap();
     }
     renderer.capture().unwrap()
 }

@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hotpixel_overlays::Capture;
-use hotpixel_tracer::Renderer;
+use hotpixel_tracer::{Pace, Renderer};
 use hotpixel_viewer::{Request, Status, Update};
 
 use self::load::{Loaded, Loading};
@@ -189,7 +189,7 @@ impl Engine {
         }
         let total = self.total_samples();
         if let (true, Some(renderer)) = (self.is_refining(), &mut self.renderer) {
-            renderer.render(total)?;
+            renderer.render(total, Pace::Interactive)?;
             self.has_unshown_samples = true;
         }
         let is_due = Instant::now() >= self.next_showing || !self.is_refining();

@@ -164,7 +164,7 @@ fn a_captures_command_repeats_what_was_done_in_the_window() {
 
     let mut renderer = options(moved.run.command.clone()).renderer().unwrap();
     while renderer.samples() < 2 {
-        renderer.render(2).unwrap();
+        renderer.render(2, hotpixel_tracer::Pace::Interactive).unwrap();
     }
     assert!(renderer.capture().unwrap().beauty == moved.beauty);
 

@@ -93,7 +93,7 @@ impl TraceArguments {
         let mut renderer = hotpixel_tracer::Renderer::new(device, inputs.scene, settings)?;
         let total = self.options.samples(&renderer);
         while renderer.samples() < total {
-            renderer.render(total)?;
+            renderer.render(total, hotpixel_tracer::Pace::Unattended)?;
         }
         let mut capture = self.options.capture(&mut renderer)?;
         let mut tracer = if self.optimized { PixelTracer::optimized_only() } else { PixelTracer::default() };

@@ -25,7 +25,9 @@ struct Path {
 // Light that arrives at a vertex unless something is in the way.
 struct Connection {
     float3 origin, direction, radiance;
-    float t_max;
+    float t_max;  // 0 unless its shadow ray is still to be traced.
+
+    HOTPIXEL_INLINE bool is_pending() const { return t_max > 0; }
 };
 
 HOTPIXEL_INLINE Path start_path(uint2 pixel, unsigned sample) {
@@ -126,11 +128,9 @@ HOTPIXEL_INLINE void absorb(Path& path, float distance) {
     path.beta *= make_float3(two_to_the(-halvings.x), two_to_the(-halvings.y), two_to_the(-halvings.z));
 }
 
-// Adds one segment to the path, and returns whether another follows.
+// Adds the segment that ends at `at` to the path, and returns whether another follows.
 template <class Shader>
-HOTPIXEL_INLINE bool extend(Path& path, Connection& connection) {
-    unsigned seed = path.random.signature();
-    Intersection at = trace(params.traversable, path.origin, path.direction, FAR, params.ray_flags, seed);
+HOTPIXEL_INLINE bool extend(Path& path, Intersection at, Connection& connection) {
     path.segments++;
     mark_hit(at.object, at.object == NONE ? NONE : at.primitive);
     if (at.object == NONE) {
@@ -173,25 +173,37 @@ HOTPIXEL_INLINE bool extend(Path& path, Connection& connection) {
     return goes_on;
 }
 
-// One loop serves all of a pixel's samples: a thread whose path ends starts the next at once, and does not
-// wait for the longest path of its warp. The shadow ray comes last, when little else is live.
+// The shadow ray of a pending connection, and otherwise the path's next segment.
+HOTPIXEL_INLINE Intersection trace_next(const Path& path, const Connection& connection) {
+    float3 origin = path.origin, direction = path.direction;
+    float t_max = FAR;
+    unsigned flags = params.ray_flags, seed = path.random.signature();
+    if (connection.is_pending()) {
+        origin = connection.origin, direction = connection.direction, t_max = connection.t_max;
+        flags |= TERMINATE_ON_FIRST_HIT | DISABLE_CLOSEST_HIT, seed = ~seed;
+    }
+    return trace(params.traversable, origin, direction, t_max, flags, seed);
+}
+
+// One loop with one trace serves all of a pixel's rays, so that no thread of a warp waits: not for a longer path
+// to end, and not for another thread's shadow ray.
 template <class Shader>
 HOTPIXEL_INLINE void render_pixel() {
     uint2 pixel = {params.first_pixel.x + launch_index().x, params.first_pixel.y + launch_index().y};
     Path path;
-    bool goes_on = false;
-    for (unsigned sample = params.first_sample; sample < params.end_sample; sample += !goes_on) {
-        if (!goes_on) path = start_path(pixel, sample);
-        Connection connection;
-        connection.t_max = 0;
-        goes_on = extend<Shader>(path, connection);
-        if (connection.t_max > 0) {
-            unsigned flags = params.ray_flags | TERMINATE_ON_FIRST_HIT | DISABLE_CLOSEST_HIT;
-            Intersection blocker = trace(params.traversable, connection.origin, connection.direction,
-                                         connection.t_max, flags, ~path.random.signature());
-            if (blocker.object == NONE) path.radiance += connection.radiance;
+    Connection connection = {};
+    bool goes_on = false, is_finished = true;
+    for (unsigned sample = params.first_sample; sample < params.end_sample; sample += is_finished) {
+        if (is_finished) path = start_path(pixel, sample);
+        Intersection at = trace_next(path, connection);
+        if (connection.is_pending()) {
+            if (at.object == NONE) path.radiance += connection.radiance;
+            connection.t_max = 0;
+        } else {
+            goes_on = extend<Shader>(path, at, connection);
         }
-        if (!goes_on) finish_path(path, pixel);
+        is_finished = !goes_on && !connection.is_pending();
+        if (is_finished) finish_path(path, pixel);
     }
 }
 

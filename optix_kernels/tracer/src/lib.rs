@@ -22,6 +22,7 @@ mod upload;
 pub use error::{Error, Result};
 pub use hotpixel_instrument::Checks;
 pub use kernel::{Build, Kernel, NvrtcInstall, Shader, compile_cuda, find_nvrtc};
+pub use pacing::Pace;
 pub use renderer::{Probe, Renderer};
 pub use settings::{Data, MAX_DEPTH, MAX_PIXELS, MAX_SIDE, Region, Settings};
 pub use upload::Space;

@@ -6,11 +6,27 @@
 use std::ops::Range;
 use std::time::Duration;
 
-const LAUNCH_SECONDS: f64 = 0.05;
 /// How much larger than the last a launch may be, in case the last one saw only sky.
 const MAX_GROWTH: f64 = 8.0;
 /// A pixel's samples share nodes, vertices and texels in the cache, so passes grow to 1, 7 and then this many.
 const PASS_SAMPLES: u32 = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// Launches are short enough for a window to follow the camera.
+    Interactive,
+    /// They are longer, since much of a GPU is idle while a launch ends.
+    Unattended,
+}
+
+impl Pace {
+    fn launch_seconds(self) -> f64 {
+        match self {
+            Self::Interactive => 0.05,
+            Self::Unattended => 0.25,
+        }
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Batch {
@@ -63,9 +79,10 @@ impl Pacer {
         }
     }
 
-    pub fn finish(&mut self, batch: &Batch, [width, height]: [u32; 2], took: Duration) {
+    pub fn finish(&mut self, batch: &Batch, [width, height]: [u32; 2], took: Duration, pace: Pace) {
         let paths = f64::from(width) * batch.rows.len() as f64 * batch.samples.len() as f64;
-        self.budget = (paths * LAUNCH_SECONDS / took.as_secs_f64()).min(self.budget.max(paths * MAX_GROWTH));
+        self.budget =
+            (paths * pace.launch_seconds() / took.as_secs_f64()).min(self.budget.max(paths * MAX_GROWTH));
         (self.rows_ahead, self.samples_ahead) = (batch.rows.end % height, batch.samples.end);
         if self.is_between_passes() {
             self.samples = self.samples_ahead;
@@ -90,8 +107,8 @@ mod tests {
                     samples_of_row[row as usize] = batch.samples.end;
                 }
                 let seconds = seconds_per_path * (40 * batch.rows.len() * batch.samples.len()) as f64;
-                assert!(seconds <= 1.01 * LAUNCH_SECONDS || batch.rows.len() <= 2);
-                pacer.finish(&batch, size, Duration::from_secs_f64(seconds));
+                assert!(seconds <= 1.01 * Pace::Interactive.launch_seconds() || batch.rows.len() <= 2);
+                pacer.finish(&batch, size, Duration::from_secs_f64(seconds), Pace::Interactive);
             }
             assert_eq!(samples_of_row, [total; 30]);
         }

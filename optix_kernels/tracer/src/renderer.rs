@@ -14,7 +14,7 @@ use hotpixel_ptx::Module;
 
 use crate::film::Film;
 use crate::kernel::Features;
-use crate::pacing::{Batch, Pacer};
+use crate::pacing::{Batch, Pace, Pacer};
 use crate::program::{Program, Variant};
 use crate::scene::Scene;
 use crate::upload::layout::Params;
@@ -117,10 +117,10 @@ impl Renderer {
     }
 
     /// Works for a moment towards `total` samples in each pixel. Call it until [`Self::samples`] gets there.
-    pub fn render(&mut self, total: u32) -> Result<()> {
+    pub fn render(&mut self, total: u32, pace: Pace) -> Result<()> {
         let start = Instant::now();
         while self.samples() < total {
-            self.launch(&self.pacer.next(self.film.size(), total))?;
+            self.launch(&self.pacer.next(self.film.size(), total), pace)?;
             let suspected = self.program.recorder.suspected();
             if suspected != Checks::NONE {
                 self.restart_to_explain(suspected)?;
@@ -190,13 +190,13 @@ impl Renderer {
         self.update(self.settings.clone())
     }
 
-    fn launch(&mut self, batch: &Batch) -> Result<()> {
+    fn launch(&mut self, batch: &Batch, pace: Pace) -> Result<()> {
         let params = self.params(&self.film, batch);
         let start = Instant::now();
         let progress =
             self.program.launch(&params, params.first_pixel, [params.film_width, batch.rows.len() as u32])?;
         let took = start.elapsed();
-        self.pacer.finish(batch, self.film.size(), took);
+        self.pacer.finish(batch, self.film.size(), took, pace);
         self.tally = Tally {
             launches: self.tally.launches + 1,
             faults: progress.faults,

@@ -18,6 +18,7 @@ pub struct EvidenceLog {
 
 impl EvidenceLog {
     pub fn extend(&mut self, details: &[Detail], sites: &Sites, allocations: &Allocations) {
+        self.evidence.reserve(details.len());
         for detail in details {
             let &Detail { site, launch, thread, sample, object, primitive, .. } = detail;
             let site = if (site as usize) < sites.all.len() { site } else { 0 };

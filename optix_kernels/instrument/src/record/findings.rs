@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use hotpixel_overlays::{Cause, Evidence, Fault, Findings, Kind, NO_ID, Observed, Sighting};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::evidence::EvidenceLog;
@@ -27,14 +28,14 @@ pub fn decode(
     log: &EvidenceLog,
     sites: &Sites,
 ) -> Findings {
-    let mut findings = Findings {
-        evidence: log.evidence.clone(),
-        allocations: log.allocations.clone(),
-        ..Findings::default()
-    };
+    let (evidence, sorted) =
+        rayon::join(|| log.evidence.par_iter().copied().collect(), || by_pixel(recorded, width * height));
+    let sightings = Vec::with_capacity(sorted.len());
+    let mut findings =
+        Findings { evidence, sightings, allocations: log.allocations.clone(), ..Findings::default() };
     let mut tallies: Vec<Tally> = Vec::new();
     let mut tally_of: FxHashMap<u32, u32> = FxHashMap::default();
-    for sighting in by_pixel(recorded, width * height) {
+    for sighting in sorted {
         let &layout::Sighting { pixel, place_and_kind, events, detail, .. } = sighting;
         let fault = *tally_of.entry(place_and_kind).or_insert_with(|| {
             tallies.push(Tally { place_and_kind, pixels: 0, events: 0, first_pixel: None, evidence: None });

@@ -278,7 +278,13 @@ impl Recorder {
     pub fn read_into(&mut self, capture: &mut Capture) -> Result<()> {
         let frame = &self.frame;
         let sightings = frame.sightings.read(0..frame.counters.sightings as usize)?;
-        capture.findings = findings::decode(&sightings, frame.size, &frame.log, &self.sites);
+        let has_pixels = frame.launches > 0 && frame.pixel_count() > 0;
+        let channels;
+        (capture.findings, channels) = rayon::join(
+            || findings::decode(&sightings, frame.size, &frame.log, &self.sites),
+            || if has_pixels { channels::read(frame, &self.needs) } else { Ok(Vec::new()) },
+        );
+        capture.channels.extend(channels?);
         for place in capture.findings.sites.iter().map(|site| &site.stack[0]) {
             if let Some(text) =
                 self.sites.ptx_excerpts.get(&place.file).and_then(|lines| lines.get(&place.line))
@@ -291,9 +297,6 @@ impl Recorder {
                 "the table of {} faulty pixels is full, and {} further events are missing; render a smaller region",
                 frame.counters.sightings, frame.counters.lost_events
             ));
-        }
-        if frame.launches > 0 && frame.pixel_count() > 0 {
-            capture.channels.extend(channels::read(frame, &self.needs)?);
         }
         Ok(())
     }
