@@ -8,23 +8,11 @@ RUNTIME void hotpixel_finish(u32 depth, u32 rays, u64 cycles, u32 thread) {
         depth = max(depth, threads[thread].nested_depth);
         rays += threads[thread].nested_rays;
     }
-    u32 index = pixel_of(thread);
-    float cost = cycles;
-    // Where a pixel's samples are neighbours, 32 atomics on one address would cost a tenth of the launch.
-    // OptiX takes no mask but the very result of __activemask.
-    u32 warp = __activemask();
-    if (!control().is_grid && __ballot_sync(warp, index == __shfl_sync(warp, index, 0)) == ~0u) {
-        for (int distance = 16; distance > 0; distance /= 2) {
-            depth = max(depth, __shfl_xor_sync(warp, depth, distance));
-            rays += __shfl_xor_sync(warp, rays, distance);
-            cost += __shfl_xor_sync(warp, cost, distance);
-        }
-        if (thread != __shfl_sync(warp, thread, 0)) return;
-    }
-    Pixel& pixel = control().pixels[index];
-    if (depth > pixel.depth) atomicMax(&pixel.depth, depth);
-    if (rays) atomicAdd(&pixel.rays, rays);
-    add_to(pixel.cycles, cost);
+    // Summing across the warp first costs more than it saves, and so do atomics on generic addresses.
+    Pixel& pixel = control().pixels[pixel_of(thread)];
+    if (depth > pixel.depth) asm volatile("red.global.max.u32 [%0], %1;" ::"l"(&pixel.depth), "r"(depth) : "memory");
+    if (rays) asm volatile("red.global.add.u32 [%0], %1;" ::"l"(&pixel.rays), "r"(rays) : "memory");
+    add_to(pixel.cycles, cycles);
 }
 
 RUNTIME void hotpixel_first_hit(u32 object, u32 primitive, u32 material, u32 nx, u32 ny, u32 nz, u32 u, u32 v,

@@ -83,8 +83,7 @@ struct Range {
 
 struct Control {
     u32 sighting_count, detail_count, lost_events, runaways, suspected, unused;
-    u32 sighting_capacity, detail_capacity, range_count, site_count, variable_count;
-    u32 nested_traces, may_restart, also_unused;
+    u32 sighting_capacity, detail_capacity, range_count, site_count, variable_count, may_restart;
     u32 launch, kinds, max_trace_depth, scratch_mask;
     u32 launch_width, launch_height, frame_width, frame_height;
     u32 origin_x, origin_y, threads_per_pixel, is_grid;
@@ -103,7 +102,7 @@ struct Control {
 
 static_assert(sizeof(Sighting) == 20 && sizeof(Detail) == 72 && sizeof(Pixel) == 16, "");
 static_assert(sizeof(FirstHit) == 36 && sizeof(Thread) == 16 && sizeof(Context) == 16, "");
-static_assert(sizeof(Scratch) == 416 && sizeof(Control) == 440, "");
+static_assert(sizeof(Scratch) == 416 && sizeof(Control) == 432, "");
 
 // The linker puts the control block's address in place of the symbol.
 __device__ __forceinline__ Control& control() {

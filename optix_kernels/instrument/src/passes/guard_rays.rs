@@ -2,6 +2,9 @@
 //!
 //! An invalid ray becomes a valid one that no object is visible to, so the miss program runs: a path loop
 //! often has no other way to end.
+//!
+//! The programs that a trace runs keep the thread's depth, in their frames, so a pipeline that traces only from its
+//! ray generation program pays nothing for it.
 
 use hotpixel_overlays::Kind;
 use hotpixel_ptx::{Instruction, Operand, RegId, Statement, Type, at, op};
@@ -71,12 +74,13 @@ fn limit_depth(rewriter: &mut Rewriter, site: u32, call: Instruction, trace: &Tr
     let outer = if rewriter.is_raygen() {
         rewriter.copy_of(Type::B32, 0)
     } else {
-        rewriter.outside.needs.nested_traces = true;
         let state = rewriter.thread_state();
         rewriter.compute(Type::B32, "ld.global.u8", [at(state, thread::TRACE_DEPTH)])
     };
     let inner = rewriter.compute(Type::B32, "add.u32", [outer.into(), 1.into()]);
-    let bypass = rewriter.outside.options.checks.has(Kind::DepthExceeded).then(|| {
+    // The host allows no optimistic body in a pipeline that may not trace at all.
+    let is_allowed = rewriter.is_raygen() && rewriter.is_optimistic();
+    let bypass = (rewriter.outside.options.checks.has(Kind::DepthExceeded) && !is_allowed).then(|| {
         let limit = rewriter.control(Type::B32, control::MAX_TRACE_DEPTH);
         let too_deep = rewriter.test("gt.u32", inner, limit, None);
         // Even a thread that is only in doubt must not go deeper.
@@ -93,18 +97,8 @@ fn limit_depth(rewriter: &mut Rewriter, site: u32, call: Instruction, trace: &Tr
         rewriter.reach_depth(inner.into());
         trace.ray.inspect(|_| rewriter.count_ray());
     }
-    set_depth(rewriter, inner);
     rewriter.push(call);
-    set_depth(rewriter, outer);
     bypass.into_iter().for_each(|bypass| rewriter.rejoin(bypass));
-}
-
-/// Only a pipeline with nested traces reads the depth, and which pipeline a module is in is known only at launch.
-fn set_depth(rewriter: &mut Rewriter, depth: RegId) {
-    let nested_traces = rewriter.control(Type::B32, control::NESTED_TRACES);
-    let is_read = rewriter.test("ne.u32", nested_traces, 0, None);
-    let state = rewriter.thread_state();
-    rewriter.push(op!("st.global.u8", at(state, thread::TRACE_DEPTH), depth).when(is_read));
 }
 
 /// What a trace that does nothing would do: the payload comes back as it went in.

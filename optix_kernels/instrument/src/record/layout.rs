@@ -50,9 +50,7 @@ pub struct Settings {
     pub range_count: u32,
     pub site_count: u32,
     pub variable_count: u32,
-    pub nested_traces: u32,
     pub may_restart: u32,
-    pub unused: u32,
     pub launch: u32,
     pub kinds: u32,
     pub max_trace_depth: u32,
@@ -154,7 +152,7 @@ impl From<Range> for Bounds {
     }
 }
 
-const _: () = assert!(size_of::<Counters>() + size_of::<Settings>() == 440);
+const _: () = assert!(size_of::<Counters>() + size_of::<Settings>() == 432);
 const _: () =
     assert!(size_of::<Sighting>() == 20 && size_of::<Detail>() == 72 && size_of::<FirstHit>() == 36);
 
@@ -166,7 +164,6 @@ pub mod control {
     pub const SETTINGS: usize = size_of::<Counters>();
     pub const MAX_TRACE_DEPTH: usize = SETTINGS + offset_of!(Settings, max_trace_depth);
     pub const VARIABLES: usize = SETTINGS + offset_of!(Settings, variables);
-    pub const NESTED_TRACES: usize = SETTINGS + offset_of!(Settings, nested_traces);
     pub const MAY_RESTART: usize = SETTINGS + offset_of!(Settings, may_restart);
     pub const THREADS: usize = SETTINGS + offset_of!(Settings, threads);
     pub const CONTEXTS: usize = SETTINGS + offset_of!(Settings, contexts);

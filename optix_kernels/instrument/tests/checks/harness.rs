@@ -131,7 +131,7 @@ impl<'a> Case<'a> {
             miss: &[miss],
             hit_groups: &[HitGroup { closest_hit: Some(closest_hit), any_hit: None }],
             payload_words: 2,
-            max_trace_depth: self.launch.max_trace_depth,
+            max_trace_depth: self.launch.max_trace_depth.max(1),
         };
         let pipeline = device.compile(&programs).unwrap_or_else(|error| panic!("{error}"));
         let triangle = TriangleMesh {

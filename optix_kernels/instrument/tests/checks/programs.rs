@@ -10,6 +10,7 @@ use crate::harness::{Case, program, run};
 crate::on_both_devices!(
     an_invalid_ray_runs_the_miss_program,
     a_trace_past_the_declared_depth_is_skipped,
+    depth_is_counted_through_calls_and_given_back,
     the_loop_that_never_ends_is_named_and_its_thread_stops,
     a_long_loop_is_no_runaway,
     a_trap_returns_from_every_frame,
@@ -73,6 +74,24 @@ fn a_trace_past_the_declared_depth_is_skipped(device: &Arc<dyn Device>) {
     for name in [Channel::DEPTH, Channel::RAYS] {
         let channel = outcome.capture.channels.iter().find(|channel| channel.name == name).unwrap();
         assert_eq!(channel.values, Values::Counts(vec![1, 2, 2, 2, 2, 2, 2, 2]));
+    }
+}
+
+fn depth_is_counted_through_calls_and_given_back(device: &Arc<dyn Device>) {
+    let ray = format!("mov.f32 %z, 0f3F800000; {}", trace("%z", "0f00000000"));
+    // The hit program traces once more through a function, for the first hit of each of three rays.
+    let function =
+        format!(".visible .func again() {{ .reg .b32 %r0; .reg .f32 %z; mov.u32 %r0, 1; {ray} ret; }}");
+    let hit = hit_and_miss("setp.eq.u32 %p, %r0, 1; @%p call again;");
+    let ptx =
+        program(&(function + &hit), &format!(".reg .f32 %z; {}", format!("mov.u32 %r0, 0; {ray}").repeat(3)));
+    for (max_trace_depth, events, depth) in [(2, 0, 2), (1, 3, 1), (0, 3, 0)] {
+        let mut case = Case::new(&ptx);
+        case.launch.max_trace_depth = max_trace_depth;
+        let capture = case.run(device).capture;
+        let too_deep = capture.findings.faults.iter().filter(|fault| fault.kind == DepthExceeded);
+        assert_eq!(too_deep.map(|fault| fault.events).sum::<u64>(), 8 * events);
+        assert_eq!(capture.channels[0].values, Values::Counts(vec![depth; 8]));
     }
 }
 

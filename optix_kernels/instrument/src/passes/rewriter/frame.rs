@@ -3,7 +3,7 @@
 use hotpixel_ptx::{Instruction, Linkage, Operand, RegId, Space, Statement, Type, Variable, at, op};
 
 use super::{EXIT, Rewriter, SCRATCH};
-use crate::intrinsics::ends_program;
+use crate::intrinsics::{Trace, ends_program, is_intrinsic};
 use crate::record::layout::thread;
 
 /// The largest access, and a flag for the runtime.
@@ -57,17 +57,41 @@ impl Rewriter<'_, '_> {
                 self.push(statement);
             }
         }
+        let nests = self.nests();
         let body = self.take_body();
         let start = self.is_raygen().then(|| self.initialised(Type::B64, "%clock64"));
-        self.write_epilogue(start);
+        self.write_epilogue(start, nests);
         let epilogue = self.take_body();
         self.write_prologue();
+        if nests {
+            self.add_to_trace_depth(1);
+        }
         self.out.extend(self.prologue.into_iter().chain(body).chain(epilogue).chain(self.detours));
         self.function.body = Some(self.out);
     }
 
-    fn write_epilogue(&mut self, start: Option<RegId>) {
+    /// Whether a trace runs this program, and it may start another.
+    fn nests(&self) -> bool {
+        let may_trace = |it: &Instruction| {
+            Trace::is_one(it) || (it.opcode() == "call" && !it.callee().is_some_and(is_intrinsic))
+        };
+        let is_shading =
+            ["__closesthit__", "__miss__"].iter().any(|kind| self.function.name.starts_with(kind));
+        self.outside.traces_nest && self.function.is_entry && is_shading && self.contains(may_trace)
+    }
+
+    fn add_to_trace_depth(&mut self, step: i64) {
+        let field = at(self.thread_state(), thread::TRACE_DEPTH);
+        let before = self.compute(Type::B32, "ld.global.u8", [field.clone()]);
+        let after = self.compute(Type::B32, "add.s32", [before.into(), step.into()]);
+        self.push(op!("st.global.u8", field, after));
+    }
+
+    fn write_epilogue(&mut self, start: Option<RegId>, nests: bool) {
         self.push(Statement::Label(EXIT.into()));
+        if nests {
+            self.add_to_trace_depth(-1);
+        }
         self.report_doubts();
         if let Some(start) = start {
             let now = self.copy_of(Type::B64, "%clock64");

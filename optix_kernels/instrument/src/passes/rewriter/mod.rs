@@ -29,8 +29,6 @@ pub struct Needs {
     pub contexts: bool,
     pub first_hits: bool,
     pub rays: bool,
-    /// Whether any function but a ray generation program traces.
-    pub nested_traces: bool,
     pub watches: Vec<Name>,
     /// The words of the launch parameters whose allocations the host is to look up.
     pub parameter_slots: usize,
