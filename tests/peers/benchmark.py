@@ -154,6 +154,12 @@ class Bench:
             end="",
         )
         print(f" ({rates[0] / rates[1]:.2f}× the time)", flush=True)
+        twin = self.time_hotpixel(REPOSITORY / "assets/demo-healthy.glb")
+        demo = self.time_hotpixel(REPOSITORY / "assets/demo.glb", faulty=True)
+        print(
+            f"The demo: {demo:.3g}, and its healthy twin {twin:.3g} ({twin / demo:.2f}× the time)",
+            flush=True,
+        )
 
     def first_picture(self) -> None:
         self.render("--spp", "1")  # Fills OptiX's disk cache.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use glam::Vec3;
-use hotpixel_overlays::{Capture, Kind, Values};
+use hotpixel_overlays::{Capture, Kind, Values, file_name};
 use hotpixel_tracer::{Build, Checks, Data, Error, Kernel, Renderer, Settings, Shader};
 
 use crate::stage::*;
@@ -15,6 +15,7 @@ on_both_devices!(
     [
         the_known_faults_give_their_kind_line_and_pixels,
         faults_are_found_in_calls_stacks_pointers_and_maths_functions,
+        each_edit_is_judged_alone_wherever_its_fault_starts,
         an_endless_loop_is_reported_even_with_no_checks,
         ordinary_cuda_runs_and_can_be_watched,
         a_shader_that_changes_nothing_changes_nothing,
@@ -135,6 +136,24 @@ fn faults_are_found_in_calls_stacks_pointers_and_maths_functions(device: &Device
     side_by_side(cases, |(kind, line, helpers, body)| {
         assert_only_fault(&on_quad(device, shade(helpers, body)), kind, line, 1024, body);
     });
+}
+
+fn each_edit_is_judged_alone_wherever_its_fault_starts(device: &Device) {
+    let in_shader = "if (left) v = sqrtf(-1 - hit.uv.x);";
+    // It is the tracer that normalises this, and so makes the NaN.
+    let in_tracer = "if (!left) surface.normal = make_float3(0, 0, 0);";
+    let mut renderer = start_on_quad(device, shade("", ""), Checks::ALL);
+    for (body, files) in [
+        (in_shader.to_owned(), &["test.cu"][..]),
+        (format!("{in_shader} {in_tracer}"), &["path.cuh", "test.cu"]),
+        (String::new(), &[]),
+    ] {
+        let shader = Some(Arc::new(shade("", &body)));
+        renderer.update(Settings { shader, max_depth: 2, ..renderer.settings().clone() }).unwrap();
+        let faults = finish(&mut renderer, 1).findings.faults;
+        let nans = faults.iter().filter(|fault| fault.kind == Kind::Nan);
+        assert_eq!(nans.map(|fault| file_name(&fault.place.file)).collect::<Vec<_>>(), files, "{body}");
+    }
 }
 
 fn an_endless_loop_is_reported_even_with_no_checks(device: &Device) {

@@ -2,6 +2,7 @@
 
 use hotpixel_devices::{Device, HitGroup, Pipeline, Programs};
 use hotpixel_instrument::{Checks, Launch, Mapping, Options, Progress, Recorder};
+use hotpixel_overlays::file_name;
 use hotpixel_ptx::Module;
 
 use crate::kernel::{Features, specialize};
@@ -20,17 +21,34 @@ pub struct Variant {
     pub checks: Checks,
     /// See [`Options::screened`].
     pub screened: Checks,
-    /// Whether the shader's own faults are explained all the same; see [`Options::focus`].
-    pub explains_shader: bool,
+    pub focus: Option<Focus>,
+}
+
+/// The code that faults most likely start in, which is far cheaper to explain than the whole tracer; see
+/// [`Options::focus`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Focus {
+    Shader,
+    /// The code that reads the scene's data, and the shader.
+    SceneData,
+}
+
+impl Focus {
+    fn files(self) -> fn(&str) -> bool {
+        const READ_THE_SCENE: [&str; 3] = ["lights.cuh", "surface.cuh", "texture.cuh"];
+        match self {
+            Self::Shader => |path| !Kernel::is_built_in(path),
+            Self::SceneData => |path| !Kernel::is_built_in(path) || READ_THE_SCENE.contains(&file_name(path)),
+        }
+    }
 }
 
 impl Variant {
-    /// What to try once this has raised a suspicion. The shader is the likeliest cause, and by far the cheapest to
-    /// explain.
+    /// What to try once this has raised a suspicion.
     pub fn explaining(self, suspected: Checks, has_shader: bool) -> Self {
-        match has_shader && !self.explains_shader {
-            true => Self { explains_shader: true, ..self },
-            false => Self { screened: self.screened.without(suspected), ..self },
+        match self.focus {
+            None if has_shader => Self { focus: Some(Focus::Shader), ..self },
+            _ => Self { screened: self.screened.without(suspected), ..self },
         }
     }
 }
@@ -43,11 +61,10 @@ pub struct Program {
 
 impl Program {
     pub fn compile(device: &dyn Device, mut module: Module, variant: Variant) -> Result<Self> {
-        let Variant { features, is_flat, checks, screened, explains_shader } = variant;
+        let Variant { features, is_flat, checks, screened, focus } = variant;
         specialize(&mut module, features);
         let mut recorder = Recorder::new(device.memory())?;
-        let is_shaders: fn(&str) -> bool = |path| !Kernel::is_built_in(path);
-        let focus = explains_shader.then_some(is_shaders);
+        let focus = focus.map(Focus::files);
         let options = Options { module_name: "tracer.ptx", checks, whole_pipeline: true, screened, focus };
         let programs = Programs {
             ptx: &recorder.instrument(module, &options)?.ptx,

@@ -1,8 +1,8 @@
 //! Renders one scene progressively, with the checks on.
 //!
-//! Explaining a fault costs more than noticing one. So a scene with no known problem starts with a module that
-//! only screens for faults, and its first suspicion restarts the frame with a module that explains more:
-//! first what starts in the shader, and then that kind of fault anywhere.
+//! Explaining a fault costs more than noticing one. So a frame starts with a module that only screens for faults,
+//! or explains just those that the scene's known problems can cause. Each suspicion restarts it with a module that
+//! explains more: first what starts in the shader, and then that kind of fault anywhere.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,7 +15,7 @@ use hotpixel_ptx::Module;
 use crate::film::Film;
 use crate::kernel::Features;
 use crate::pacing::{Batch, Pace, Pacer};
-use crate::program::{Program, Variant};
+use crate::program::{Focus, Program, Variant};
 use crate::scene::Scene;
 use crate::upload::layout::Params;
 use crate::upload::{DeviceScene, Plan, Space, Visible};
@@ -73,8 +73,10 @@ impl Renderer {
         if settings.shader != self.settings.shader || settings.checks != self.settings.checks {
             let kernel = Kernel::build(settings.shader.as_deref(), Build::Optimized)?;
             let mut variant = variant(&self.scene, self.program.variant.is_flat, &settings)?;
-            // An edit to a faulty shader mostly leaves it faulty.
-            variant.explains_shader = settings.shader.is_some() && self.tally.faults > 0;
+            if settings.shader.is_some() && self.tally.faults > 0 {
+                // An edit to a faulty shader mostly leaves it faulty.
+                variant.focus.get_or_insert(Focus::Shader);
+            }
             compiled = Some((compile(&*self.device, &kernel, variant)?, kernel));
         }
         let film = Film::new(self.device.memory(), settings.launched(), settings.data.as_deref())?;
@@ -251,8 +253,8 @@ fn variant(scene: &Scene, is_flat: bool, settings: &Settings) -> Result<Variant>
         features: Features::of(scene, has_shader),
         is_flat,
         checks: settings.checks_for(scene)?,
-        screened: if scene.problems.is_empty() { Checks::ALL } else { Checks::NONE },
-        explains_shader: false,
+        screened: Checks::ALL,
+        focus: (!scene.problems.is_empty()).then_some(Focus::SceneData),
     })
 }
 
