@@ -8,8 +8,11 @@ RUNTIME void hotpixel_finish(u32 depth, u32 rays, u64 cycles, u32 thread) {
         depth = max(depth, threads[thread].nested_depth);
         rays += threads[thread].nested_rays;
     }
-    // Summing across the warp first costs more than it saves, and so do atomics on generic addresses.
-    Pixel& pixel = control().pixels[pixel_of(thread)];
+    // No channel shows the extra pixel, and all threads of a launch with no mapping would queue up for it.
+    u32 index = pixel_of(thread);
+    if (index == control().frame_width * control().frame_height) return;
+    // Summing across the warp first does not pay, even where all its threads share a pixel.
+    Pixel& pixel = control().pixels[index];
     if (depth > pixel.depth) asm volatile("red.global.max.u32 [%0], %1;" ::"l"(&pixel.depth), "r"(depth) : "memory");
     if (rays) asm volatile("red.global.add.u32 [%0], %1;" ::"l"(&pixel.rays), "r"(rays) : "memory");
     add_to(pixel.cycles, cycles);

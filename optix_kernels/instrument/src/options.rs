@@ -59,8 +59,8 @@ pub struct Options<'a> {
     /// `depth` is the deepest nesting of traces, and rays are counted.
     pub whole_pipeline: bool,
     /// The kinds that are only screened for, which takes far less code and time. A thread that may have such a
-    /// fault records only the suspicion. A frame with no suspicion has no such fault; any
-    /// other has to be rendered again, with [`Recorder::suspected`](crate::Recorder::suspected) checked in full.
+    /// fault records only the suspicion. A frame with no suspicion has no such fault; any other has to be rendered
+    /// again, with [`Recorder::suspected`](crate::Recorder::suspected) checked in full.
     ///
     /// [`Checks::FLOATS`] and [`Checks::MEMORY`] can be screened for alone, the other kinds only along with all.
     pub screened: Checks,

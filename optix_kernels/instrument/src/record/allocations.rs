@@ -86,7 +86,7 @@ fn merge_overlaps(sorted: impl Iterator<Item = Range>) -> Vec<Range> {
     merged
 }
 
-/// `guard_memory::bounds::look_up` computes the same on the device.
+/// `guard_memory::bounds::table_entry` computes the same on the device.
 fn slot(granule: u64) -> usize {
     (((granule * GRANULE_BYTES) as u32).wrapping_mul(HASH_MULTIPLIER) >> (32 - LOOKUP_SLOT_BITS)) as usize
 }

@@ -11,6 +11,7 @@ crate::on_both_devices!(
     an_index_can_lead_before_the_root_or_off_its_alignment,
     a_stepped_or_chosen_pointer_keeps_its_allocation,
     null_and_freed_memory_are_out_of_bounds,
+    a_constant_that_optix_never_fills_holds_null,
     misaligned_accesses_are_done_bytewise,
     a_predicated_store_is_recorded_only_when_taken,
     stack_arrays_and_variables_have_their_own_bounds,
@@ -92,6 +93,13 @@ fn null_and_freed_memory_are_out_of_bounds(device: &Arc<dyn Device>) {
     };
     assert_eq!(access(&through("mov.u64 %rd1, 0;"), OutOfBounds).0.pointer, 0);
     assert_eq!(access(&through("add.s64 %rd1, %in, 1280;"), OutOfBounds).1, "freed");
+}
+
+/// The host has looked up the launch parameter at the same offset, which says nothing about this pointer.
+fn a_constant_that_optix_never_fills_holds_null(device: &Arc<dyn Device>) {
+    let body = "ld.const.u64 %rd1, [unfilled]; ld.global.f32 %f1, [%rd1]; st.global.f32 [%mine], %f1;";
+    let outcome = Case::new(&program(".visible .const .align 8 .b8 unfilled[8];", body)).run(device);
+    assert_eq!(outcome.faults(), [(OutOfBounds, 1, 8)]);
 }
 
 fn misaligned_accesses_are_done_bytewise(device: &Arc<dyn Device>) {

@@ -103,29 +103,26 @@ pub struct LookedUp {
 }
 
 pub fn look_up(rewriter: &mut Rewriter, root: RegId, origins: &Origins) -> LookedUp {
+    let entry = table_entry(rewriter, root, origins);
+    let [start, end] = [(); 2].map(|()| rewriter.function.new_register(Type::B64));
+    rewriter.push(op!("ld.global.nc.v2.u64", Operand::Vector(vec![start.into(), end.into()]), at(entry, 0)));
+    let before = rewriter.test("lt.s64", root, start, None);
+    LookedUp { start, end, is_foreign: rewriter.test("gt.s64", root, end, Some(before)) }
+}
+
+fn table_entry(rewriter: &mut Rewriter, root: RegId, origins: &Origins) -> RegId {
     let control = rewriter.outside.control_address;
     if let Some(slot) = parameter_slot(root, origins, rewriter) {
         rewriter.outside.needs.parameter_slots = rewriter.outside.needs.parameter_slots.max(slot + 1);
-        let entry = rewriter
+        return rewriter
             .copy_of(Type::B64, control + PARAMETER_OFFSET_BYTES + (slot * size_of::<Bounds>()) as u64);
-        let [start, end] = load_bounds(rewriter, entry);
-        return LookedUp { start, end, is_foreign: rewriter.test("eq.u64", end, 0, None) };
     }
     let low = rewriter.compute(Type::B32, "cvt.u32.u64", [root.into()]);
     let granule = rewriter.compute(Type::B32, "and.b32", [low.into(), (-(GRANULE_BYTES as i64)).into()]);
     let hash = rewriter.compute(Type::B32, "mul.lo.u32", [granule.into(), HASH_MULTIPLIER.into()]);
     let slot = rewriter.compute(Type::B32, "shr.u32", [hash.into(), (32 - LOOKUP_SLOT_BITS).into()]);
     let table = (control + LOOKUP_OFFSET_BYTES).into();
-    let entry = rewriter.compute(Type::B64, "mad.wide.u32", [slot.into(), size_of::<Bounds>().into(), table]);
-    let [start, end] = load_bounds(rewriter, entry);
-    let before = rewriter.test("lt.s64", root, start, None);
-    LookedUp { start, end, is_foreign: rewriter.test("gt.s64", root, end, Some(before)) }
-}
-
-fn load_bounds(rewriter: &mut Rewriter, entry: RegId) -> [RegId; 2] {
-    let [start, end] = [(); 2].map(|()| rewriter.function.new_register(Type::B64));
-    rewriter.push(op!("ld.global.nc.v2.u64", Operand::Vector(vec![start.into(), end.into()]), at(entry, 0)));
-    [start, end]
+    rewriter.compute(Type::B64, "mad.wide.u32", [slot.into(), size_of::<Bounds>().into(), table])
 }
 
 /// Which 64-bit word of the launch parameters the root is. The host has looked those up already.
