@@ -39,6 +39,10 @@ const MORE_SAMPLES: u32 = 16;
 /// A refining picture is shown at most this often, and less often where reading it back is slow.
 const SHOW_INTERVAL: Duration = Duration::from_millis(120);
 const RENDER_TIME_PER_READ_BACK: u32 = 6;
+/// A picture changes less as it ages, and showing it takes cores that the CPU device could use. So the wait grows to
+/// a part of its age.
+const AGE_PER_WAIT: u32 = 3;
+const MAX_AGED_WAIT: Duration = Duration::from_secs(2);
 
 enum Event {
     Request(Request),
@@ -71,6 +75,7 @@ pub struct Engine {
 
     shown: Option<Arc<Capture>>,
     has_unshown_samples: bool,
+    frame_began: Instant,
     next_showing: Instant,
     status: Status,
     error: Option<anyhow::Error>,
@@ -105,6 +110,7 @@ impl Engine {
             halt: None,
             shown: None,
             has_unshown_samples: false,
+            frame_began: Instant::now(),
             next_showing: Instant::now(),
             status: Status::Idle,
             error: None,
@@ -212,7 +218,8 @@ impl Engine {
     }
 
     fn begin_frame(&mut self) {
-        (self.has_unshown_samples, self.next_showing) = (false, Instant::now());
+        self.frame_began = Instant::now();
+        (self.has_unshown_samples, self.next_showing) = (false, self.frame_began);
     }
 
     fn show_frame(&mut self) -> Result<()> {
@@ -220,7 +227,8 @@ impl Engine {
         let Some(renderer) = &mut self.renderer else { return Ok(()) };
         let start = Instant::now();
         let capture = self.options.capture(renderer)?;
-        self.next_showing = Instant::now() + SHOW_INTERVAL.max(start.elapsed() * RENDER_TIME_PER_READ_BACK);
+        let wait = (self.frame_began.elapsed() / AGE_PER_WAIT).clamp(SHOW_INTERVAL, MAX_AGED_WAIT);
+        self.next_showing = Instant::now() + wait.max(start.elapsed() * RENDER_TIME_PER_READ_BACK);
         self.show(capture);
         Ok(())
     }
