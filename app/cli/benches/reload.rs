@@ -23,6 +23,9 @@ struct Arguments {
     /// Go on for this long
     #[arg(long, default_value_t = 0)]
     seconds: u64,
+    /// Give the shader a NaN
+    #[arg(long)]
+    faulty: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -31,14 +34,14 @@ struct Arguments {
 }
 
 fn main() -> Result<()> {
-    let Arguments { seconds, mut options, .. } = Arguments::parse();
+    let Arguments { seconds, faulty, mut options, .. } = Arguments::parse();
     let folder = tempfile::tempdir()?;
     let scene = fs::read(
         options.scene.take().unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/demo.glb").into()),
     )?;
     let (scene_path, shader_path) = (folder.path().join("scene.glb"), folder.path().join("shader.cu"));
     fs::write(&scene_path, &scene)?;
-    fs::write(&shader_path, shader(0))?;
+    fs::write(&shader_path, shader(0, faulty))?;
     (options.scene, options.shader) = (Some(scene_path.clone()), Some(shader_path.clone()));
     options.spp.get_or_insert(1);
 
@@ -51,7 +54,7 @@ fn main() -> Result<()> {
     let (mut shader_times, mut scene_times) = (Vec::new(), Vec::new());
     while shader_times.len() < MIN_ROUNDS || start.elapsed().as_secs() < seconds {
         let round = shader_times.len() + 1;
-        fs::write(&shader_path, shader(round))?;
+        fs::write(&shader_path, shader(round, faulty))?;
         shader_times.push(next_picture(&updates)?);
         fs::write(&scene_path, &scene)?;
         scene_times.push(next_picture(&updates)?);
@@ -74,12 +77,14 @@ fn main() -> Result<()> {
 }
 
 /// Different in every round and every run, so that no cache has seen it.
-fn shader(round: usize) -> String {
+fn shader(round: usize, faulty: bool) -> String {
     let process = std::process::id();
+    let fault = if faulty { "surface.emission.x += sqrtf(hit.position.x);" } else { "" };
     format!(
         "#include \"hotpixel.cuh\"
         __device__ void shade(const Hit& hit, Surface& surface) {{
             surface.roughness = 0.5f + 0.4f * sinf(hit.position.x * {round}.{process}f);
+            {fault}
         }}"
     )
 }
