@@ -39,6 +39,18 @@ __device__ void shade(const Hit& hit, Surface& surface) {
 }
 """
 
+# Renders once, and returns the seconds that count.
+Run = Callable[[], float]
+
+
+def timed(work: Callable[[], object]) -> Run:
+    def run() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return run
+
 
 @dataclass
 class Bench:
@@ -48,9 +60,6 @@ class Bench:
     samples: int
     runs: int
     folder: Path
-
-    def rate(self, seconds: float) -> float:
-        return self.side**2 * self.samples / seconds / 1e6
 
     def render(self, *arguments: str | Path) -> Json:
         command = [
@@ -69,45 +78,46 @@ class Bench:
             sys.exit(f"hotpixel failed:\n{finished.stderr}")
         return dict(json.loads((self.folder / "out/report.json").read_text()))
 
-    def time_hotpixel(self, *arguments: str | Path, faulty: bool = False) -> float:
-        frame = [
-            "--size",
-            f"{self.side}x{self.side}",
-            "--spp",
-            str(self.samples),
-            "--max-depth",
-            str(DEPTH),
-        ]
-        reports = [self.render(*arguments, *frame) for _ in range(self.runs)]
-        if bool(reports[0]["faults"]) != faulty:
-            sys.exit(f"{arguments} reported {reports[0]['faults']}")
-        return self.rate(min(report["render_seconds"] for report in reports))
+    def hotpixel_run(self, *arguments: str | Path, faulty: bool = False) -> Run:
+        size = f"--size={self.side}x{self.side}"
+
+        def run() -> float:
+            report = self.render(
+                *arguments, size, f"--spp={self.samples}", f"--max-depth={DEPTH}"
+            )
+            if bool(report["faults"]) != faulty:
+                sys.exit(f"{arguments} reported {report['faults']}")
+            return float(report["render_seconds"])
+
+        return run
 
     def picture(self) -> Array:
         """Mitsuba sorts R, G and B before the other channels."""
         return np.array(mi.Bitmap(str(self.folder / "out/capture.exr")))[..., :3]
 
-    def time_mitsuba(self, scene: Scene, variant: str) -> tuple[float, Array]:
+    def load_mitsuba(self, scene: Scene, variant: str) -> tuple[Run, Array]:
         mi.set_variant(variant)
         loaded: Any = mi.load_dict(
             mitsuba_description(scene, self.folder, self.side, DEPTH)
         )
-        pictures: list[Array] = []
 
-        def render() -> None:
-            pictures.append(np.array(mi.render(loaded, spp=self.samples)))
+        def render() -> Array:
+            mi.set_variant(variant)
+            return np.array(mi.render(loaded, spp=self.samples))
 
-        if variant != "scalar_rgb":
-            render()  # Compiles the kernel.
-        return self.rate(self.best_seconds(render)), pictures[-1]
+        # The first render also compiles the kernel.
+        return timed(render), render()
 
-    def best_seconds(self, work: Callable[[], object]) -> float:
-        def once() -> float:
-            start = time.perf_counter()
-            work()
-            return time.perf_counter() - start
+    def best_seconds(self, *runs: Run) -> list[float]:
+        """The runs take turns, so that a machine whose speed drifts treats them alike."""
+        rounds = [[run() for run in runs] for _ in range(self.runs)]
+        return [min(seconds) for seconds in zip(*rounds, strict=True)]
 
-        return min(once() for _ in range(self.runs))
+    def best_rates(self, *runs: Run) -> list[float]:
+        return [
+            self.side**2 * self.samples / seconds / 1e6
+            for seconds in self.best_seconds(*runs)
+        ]
 
     def compare(self, name: str, scene: Scene, variants: list[str]) -> bool:
         """Prints a row of the table, and returns whether the pictures agree."""
@@ -116,12 +126,13 @@ class Bench:
         if scene.sky is not None:
             mi.Bitmap(scene.sky).write(str(self.folder / "sky.exr"))
             arguments += ["--env", self.folder / "sky.exr"]
-        plain, checked = (
-            self.time_hotpixel(*arguments, "--checks", "none"),
-            self.time_hotpixel(*arguments),
+        peer_runs, pictures = zip(
+            *(self.load_mitsuba(scene, variant) for variant in variants), strict=True
         )
-        rates, pictures = zip(
-            *(self.time_mitsuba(scene, variant) for variant in variants), strict=True
+        plain, checked, *rates = self.best_rates(
+            self.hotpixel_run(*arguments, "--checks=none"),
+            self.hotpixel_run(*arguments),
+            *peer_runs,
         )
         ours, theirs = (
             it.reshape(4, self.side // 4, 4, -1, 3).mean(axis=(1, 3, 4))
@@ -138,34 +149,33 @@ class Bench:
         )
         return bool(mean_error <= MEAN_TOLERANCE and block_error <= BLOCK_TOLERANCE)
 
-    def faulty_frame(self) -> None:
-        shader, data = self.folder / "shader.cu", self.folder / "data.bin"
-        shader.write_text(SHADER)
-        rates = []
-        for value in [1, -1]:
+    def faulty_frames(self) -> None:
+        def shaded(value: float) -> Run:
+            shader, data = self.folder / "shader.cu", self.folder / f"{value}.bin"
+            shader.write_text(SHADER)
             data.write_bytes(np.float32(value).tobytes())
-            rates.append(
-                self.time_hotpixel(
-                    CORNELL, "--shader", shader, "--data", data, faulty=value < 0
-                )
+            return self.hotpixel_run(
+                CORNELL, "--shader", shader, "--data", data, faulty=value < 0
             )
-        print(
-            f"Cornell box with a shader: {rates[0]:.3g} healthy, {rates[1]:.3g} with a NaN on every path",
-            end="",
-        )
-        print(f" ({rates[0] / rates[1]:.2f}× the time)", flush=True)
-        twin = self.time_hotpixel(REPOSITORY / "assets/demo-healthy.glb")
-        demo = self.time_hotpixel(REPOSITORY / "assets/demo.glb", faulty=True)
-        print(
-            f"The demo: {demo:.3g}, and its healthy twin {twin:.3g} ({twin / demo:.2f}× the time)",
-            flush=True,
-        )
+
+        pairs = {
+            "Cornell box whose shader has a NaN on every path": [shaded(1), shaded(-1)],
+            "The demo": [
+                self.hotpixel_run(REPOSITORY / "assets/demo-healthy.glb"),
+                self.hotpixel_run(REPOSITORY / "assets/demo.glb", faulty=True),
+            ],
+        }
+        for name, runs in pairs.items():
+            healthy, faulty = self.best_rates(*runs)
+            print(
+                f"{name}: {faulty:.3g}, and {healthy:.3g} when healthy ({healthy / faulty:.2f}× the time)",
+                flush=True,
+            )
 
     def first_picture(self) -> None:
         self.render("--spp", "1")  # Fills OptiX's disk cache.
-        print(
-            f"Start to the demo's first sample, written to disk: {self.best_seconds(lambda: self.render('--spp', '1')):.2f} s"
-        )
+        [seconds] = self.best_seconds(timed(lambda: self.render("--spp", "1")))
+        print(f"Start to the demo's first sample, written to disk: {seconds:.2f} s")
 
 
 def main() -> None:
@@ -223,7 +233,7 @@ def main() -> None:
         ]
         print()
         if "faults" in chosen:
-            bench.faulty_frame()
+            bench.faulty_frames()
         if "start" in chosen:
             bench.first_picture()
     if differing:
