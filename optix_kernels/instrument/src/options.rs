@@ -71,6 +71,7 @@ pub struct Options<'a> {
 
 impl Options<'_> {
     pub(crate) fn screens_everything(&self) -> bool {
-        self.checks.without(self.screened) == Checks::NONE && self.focus.is_none()
+        let in_full = if self.focus.is_some() { self.checks } else { self.checks.without(self.screened) };
+        in_full == Checks::NONE
     }
 }

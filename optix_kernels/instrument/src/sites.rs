@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hotpixel_overlays::{Frame, Site};
+use hotpixel_overlays::{Frame, Site, file_name};
 use hotpixel_ptx::{Function, Instruction, Location, LocationId, Locations, Name, demangle};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -154,7 +154,7 @@ pub fn is_library(path: &str) -> bool {
     ];
     const FOLDERS: [&str; 4] = ["/include/crt/", "/cuda/std/", "/include/cccl/", "/include/c++/"];
     let path = path.replace('\\', "/");
-    let name = path.rsplit('/').next().unwrap_or_default();
+    let name = file_name(&path);
     let is_header = name.ends_with(".h") || name.ends_with(".hpp");
     let is_for_architecture = name.strip_prefix("sm_").is_some_and(|rest| rest.starts_with(char::is_numeric));
     let is_cudas = is_for_architecture || CUDA_HEADERS.iter().any(|prefix| name.starts_with(prefix));

@@ -104,3 +104,13 @@ fn a_thread_in_doubt_skips_a_callable_together_with_its_address() {
                 shape: .callprototype (.reg .f32 _) _ (.reg .b32 _); call (%result), %rd1, (%r2), shape;";
     insta::assert_snapshot!(before_and_after(&[Kind::OutOfBounds], "", body));
 }
+
+#[test]
+fn a_focus_adds_nothing_where_nothing_is_checked() {
+    let ptx = crate::harness::program("", crate::recording::MARKERS);
+    let text = |focus| {
+        let options = Options { checks: Checks::NONE, whole_pipeline: true, focus, ..OPTIONS };
+        instrument(hotpixel_ptx::parse(&ptx).unwrap(), &options).unwrap()
+    };
+    assert_eq!(text(Some(|_| true)), text(None));
+}
